@@ -1,0 +1,127 @@
+//! One machine instruction with its registers assigned.
+
+use super::Op;
+
+/// An operand, as the hardware's 9-bit source code. The first register stands for a tuple.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Reg(pub u16);
+
+impl Reg {
+    pub const VCC: Reg = Reg(106);
+    pub const VCC_HI: Reg = Reg(107);
+    pub const NULL: Reg = Reg(124);
+    pub const M0: Reg = Reg(125);
+    pub const EXEC: Reg = Reg(126);
+    pub const EXEC_HI: Reg = Reg(127);
+    /// The inline constant 0.
+    pub const ZERO: Reg = Reg(128);
+    /// The value is [`Inst::literal`].
+    pub const LITERAL: Reg = Reg(255);
+    /// No operand; `off` in an address.
+    pub const NONE: Reg = Reg(254);
+    /// Selects bits 31:16 of a VGPR, in an operand of 16 bits.
+    const HIGH_HALF: u16 = 512;
+
+    pub const fn sgpr(index: u16) -> Reg {
+        Reg(index)
+    }
+
+    pub const fn vgpr(index: u16) -> Reg {
+        Reg(256 + index)
+    }
+
+    pub const fn high_half(self) -> Reg {
+        Reg(self.0 | Self::HIGH_HALF)
+    }
+
+    pub const fn is_high_half(self) -> bool {
+        self.0 & Self::HIGH_HALF != 0
+    }
+
+    /// The 9-bit source code, without the half.
+    pub const fn code(self) -> u16 {
+        self.0 & 511
+    }
+
+    pub const fn is_vgpr(self) -> bool {
+        self.0 >= 256
+    }
+
+    /// An SGPR or a special scalar register.
+    pub const fn is_scalar(self) -> bool {
+        self.0 < 128
+    }
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Flags: u16 {
+        const CLAMP = 1;
+        const GLC = 1 << 1;
+        const SLC = 1 << 2;
+        const DLC = 1 << 3;
+        /// A buffer access has a byte offset in its address register.
+        const OFFEN = 1 << 4;
+        /// A buffer access has an index in its address register.
+        const IDXEN = 1 << 5;
+        /// [`Mods::imm`] holds `dpp_ctrl | bank_mask << 16 | row_mask << 20`.
+        const DPP16 = 1 << 6;
+        /// [`Mods::imm`] holds eight lane selectors of three bits.
+        const DPP8 = 1 << 7;
+        const BOUND_CTRL = 1 << 8;
+        const FETCH_INACTIVE = 1 << 9;
+        /// Keeps the VOP3 form where a shorter one exists. Only decoded instructions have it.
+        const VOP3 = 1 << 10;
+    }
+}
+
+/// The fields of an instruction that are not registers. Masks have a bit for each source.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Mods {
+    /// SIMM16, a memory offset (`offset0 | offset1 << 8` for two addresses), or the DPP control.
+    pub imm: i32,
+    pub flags: Flags,
+    /// `neg_lo` in packed instructions.
+    pub neg: u8,
+    /// `neg_hi` in packed instructions.
+    pub abs: u8,
+    /// For operands that are 32 bits wide; one of 16 bits names its half with [`Reg::high_half`].
+    pub opsel: u8,
+    pub opsel_hi: u8,
+    pub omod: u8,
+}
+
+/// The operands stand in fixed places, whatever the encoding:
+///
+/// | Kind | `dst` | `sdst` | `src` |
+/// |---|---|---|---|
+/// | SALU, VALU | result (a compare's mask; `NONE` for `v_cmpx`) | carry out | sources, then a mask or carry in; `vcc` is spelled out |
+/// | SMEM | data | | base, offset register or `NULL` |
+/// | buffer | loaded data | | descriptor, address or `NONE`, scalar offset, stored data |
+/// | global, scratch | loaded data | | address or `NONE`, scalar address or `NONE`, stored data |
+/// | LDS | loaded data | | address, data, second data |
+///
+/// Accumulating forms (`v_fmac`, `v_fmaak`, `v_fmamk`) list their sources as `v_fma` does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Inst {
+    pub op: Op,
+    pub dst: Reg,
+    pub sdst: Reg,
+    pub src: [Reg; 4],
+    pub literal: u32,
+    pub mods: Mods,
+}
+
+impl Inst {
+    /// An instruction with no modifiers.
+    pub fn new<const N: usize>(op: Op, dst: Reg, sources: [Reg; N]) -> Self {
+        let mut src = [Reg::NONE; 4];
+        src[..N].copy_from_slice(&sources);
+        Self { op, dst, sdst: Reg::NONE, src, literal: 0, mods: Mods::default() }
+    }
+
+    /// An instruction whose only operand is an immediate.
+    pub fn immediate(op: Op, imm: i32) -> Self {
+        Self { mods: Mods { imm, ..Mods::default() }, ..Self::new(op, Reg::NONE, []) }
+    }
+}
