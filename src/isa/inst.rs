@@ -51,6 +51,11 @@ impl Reg {
     pub const fn is_scalar(self) -> bool {
         self.0 < 128
     }
+
+    /// Something that holds a value: not a constant, `NULL` or `NONE`.
+    pub const fn is_register(self) -> bool {
+        self.is_vgpr() || (self.is_scalar() && self.0 != Self::NULL.0)
+    }
 }
 
 bitflags::bitflags! {
@@ -101,7 +106,9 @@ pub struct Mods {
 /// | global, scratch | loaded data | | address or `NONE`, scalar address or `NONE`, stored data |
 /// | LDS | loaded data | | address, data, second data |
 ///
-/// Accumulating forms (`v_fmac`, `v_fmaak`, `v_fmamk`) list their sources as `v_fma` does.
+/// Accumulating forms (`v_fmac`, `v_fmaak`, `v_fmamk`) list their sources as `v_fma` does. `v_div_fmas` has `vcc`
+/// in `src[3]`. A SOPK instruction has its register in `dst` if it writes it, else in `src[0]`. A buffer atomic
+/// returns its value in the registers of its data. `v_permlane16` takes `FETCH_INACTIVE` and `BOUND_CTRL` as flags.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Inst {
     pub op: Op,

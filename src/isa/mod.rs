@@ -1,11 +1,14 @@
 //! The RDNA instruction set: one table of facts, and the encoder, decoder and printer that read it.
 
+mod constant;
+mod info;
 mod inst;
+mod op;
+mod operands;
+mod table;
+mod wait;
 
+pub use info::{Action, Atomic, Format, OpInfo, Traits, Type, WaveSize, Width, condition};
 pub use inst::{Flags, Inst, Mods, Reg};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(non_camel_case_types)]
-pub enum Op {
-    s_endpgm,
-}
+pub use table::Op;
+pub use wait::{Depctr, Waitcnt};

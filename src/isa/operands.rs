@@ -1,0 +1,86 @@
+//! Which registers an instruction reads and writes.
+
+use super::{Flags, Format, Inst, Reg, Traits, WaveSize};
+
+impl Inst {
+    /// The number of registers in source `index`.
+    #[inline]
+    pub fn src_dwords(&self, index: usize, wave: WaveSize) -> u32 {
+        let info = self.op.info();
+        match (info.format, index) {
+            (Format::Mubuf, 1) => (self.mods.flags & (Flags::OFFEN | Flags::IDXEN)).bits().count_ones(),
+            (Format::Global, 0) if self.src[1] != Reg::NONE => 1,
+            _ => info.src[index].dwords(wave),
+        }
+    }
+
+    /// Whether `dst` is written. A buffer or global atomic returns the old value only with GLC.
+    #[inline]
+    pub fn writes_dst(&self) -> bool {
+        let silent_atomic = self.op.has(Traits::ATOMIC) && self.op.is_vmem() && !self.mods.flags.contains(Flags::GLC);
+        !self.op.info().dst.is_none() && !silent_atomic
+    }
+
+    #[inline]
+    pub fn has_literal(&self) -> bool {
+        self.src.contains(&Reg::LITERAL)
+    }
+
+    #[inline]
+    pub fn is_dpp(&self) -> bool {
+        self.mods.flags.intersects(Flags::DPP16 | Flags::DPP8)
+    }
+
+    /// Calls `visit` with the first register (without its half) and the length of each tuple that is read.
+    ///
+    /// Implicit reads count, but for SCC and for `exec` as the mask that vector instructions obey. Constants and
+    /// `null` do not, nor does the half that a 16-bit write keeps.
+    #[inline]
+    pub fn for_each_read(&self, wave: WaveSize, mut visit: impl FnMut(Reg, u32)) {
+        let info = self.op.info();
+        for (index, &reg) in self.src.iter().enumerate().take(info.src_count as usize) {
+            if reg.is_register() {
+                visit(Reg(reg.code()), self.src_dwords(index, wave));
+            }
+        }
+        if !info.has(Traits::ACCUMULATES | Traits::SWAPS | Traits::READS_VCC | Traits::READS_EXEC | Traits::READS_M0) {
+            return;
+        }
+        if info.has(Traits::ACCUMULATES | Traits::SWAPS) && !info.has(Traits::TIED) && self.dst.is_register() {
+            visit(Reg(self.dst.code()), info.dst.dwords(wave));
+        }
+        if info.has(Traits::READS_VCC) {
+            visit(Reg::VCC, wave.mask_dwords());
+        }
+        if info.has(Traits::READS_EXEC) {
+            visit(Reg::EXEC, self.exec_dwords(wave));
+        }
+        if info.has(Traits::READS_M0) {
+            visit(Reg::M0, 1);
+        }
+    }
+
+    /// As [`Inst::for_each_read`], for the tuples that are written, `exec` among them.
+    #[inline]
+    pub fn for_each_write(&self, wave: WaveSize, mut visit: impl FnMut(Reg, u32)) {
+        let info = self.op.info();
+        if self.dst.is_register() && self.writes_dst() {
+            visit(Reg(self.dst.code()), info.dst.dwords(wave));
+        }
+        if !info.sdst.is_none() && self.sdst.is_register() {
+            visit(self.sdst, wave.mask_dwords());
+        }
+        if info.has(Traits::WRITES_EXEC) {
+            visit(Reg::EXEC, self.exec_dwords(wave));
+        }
+        if info.has(Traits::SWAPS) {
+            visit(Reg(self.src[0].code()), 1);
+        }
+    }
+
+    /// A `saveexec` touches as much of `exec` as its type says, whatever the wave size.
+    #[inline]
+    fn exec_dwords(&self, wave: WaveSize) -> u32 {
+        if self.op.format() == Format::Sop1 { self.op.info().dst.dwords(wave) } else { wave.mask_dwords() }
+    }
+}
