@@ -1,0 +1,110 @@
+//! The 64 bytes from which the command processor sets up a kernel's waves.
+
+use super::{FloatMode, Kernel};
+use crate::isa::WaveSize;
+
+/// The raw fields, under the names of LLVM's AMDGPUUsage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct KernelDescriptor {
+    pub group_segment_size: u32,
+    pub private_segment_size: u32,
+    pub kernarg_size: u32,
+    /// From the descriptor to the first instruction, in bytes.
+    pub entry_offset: i64,
+    pub rsrc3: u32,
+    pub rsrc1: u32,
+    pub rsrc2: u32,
+    pub properties: u16,
+}
+
+const RSRC1_FLOAT_MODE_SHIFT: u32 = 12;
+const RSRC1_DX10_CLAMP: u32 = 1 << 21;
+const RSRC1_MEM_ORDERED: u32 = 1 << 30;
+const RSRC1_FORWARD_PROGRESS: u32 = 1 << 31;
+const RSRC2_USER_SGPRS_SHIFT: u32 = 1;
+const RSRC2_WORKGROUP_ID_SHIFT: usize = 7;
+const RSRC2_WORKITEM_ID_SHIFT: u32 = 11;
+const RSRC3_PREFETCH_SHIFT: u32 = 4;
+const PROPERTY_KERNARG_POINTER: u16 = 1 << 3;
+const PROPERTY_WAVE32: u16 = 1 << 10;
+/// The kernarg segment's address is all that our kernels ask for.
+const USER_SGPRS: u32 = 2;
+const MOST_PREFETCH_LINES: usize = 63;
+
+/// The size of a line of the instruction cache.
+pub(super) const CACHE_LINE: usize = 128;
+
+/// The unit in which `rsrc1` counts VGPRs.
+fn vgpr_block(wave: WaveSize) -> u32 {
+    256 / wave.lanes()
+}
+
+impl KernelDescriptor {
+    pub const SIZE: usize = 64;
+
+    pub(super) fn new(kernel: &Kernel, entry_offset: i64, code_bytes: usize) -> Self {
+        let vgpr_blocks = u32::from(kernel.vgprs.max(1)).div_ceil(vgpr_block(kernel.wave));
+        let workgroup_ids: u32 = (0..3).map(|axis| u32::from(kernel.workgroup_ids[axis]) << axis).sum();
+        Self {
+            group_segment_size: kernel.lds_bytes,
+            private_segment_size: kernel.scratch_bytes,
+            kernarg_size: kernel.kernarg_size,
+            entry_offset,
+            rsrc3: (code_bytes.div_ceil(CACHE_LINE).min(MOST_PREFETCH_LINES) as u32) << RSRC3_PREFETCH_SHIFT,
+            rsrc1: (vgpr_blocks - 1)
+                | u32::from(kernel.float_mode.bits()) << RSRC1_FLOAT_MODE_SHIFT
+                | RSRC1_DX10_CLAMP
+                | RSRC1_MEM_ORDERED
+                | RSRC1_FORWARD_PROGRESS,
+            rsrc2: u32::from(kernel.scratch_bytes > 0)
+                | USER_SGPRS << RSRC2_USER_SGPRS_SHIFT
+                | workgroup_ids << RSRC2_WORKGROUP_ID_SHIFT
+                | u32::from(kernel.workitem_dimensions.saturating_sub(1)) << RSRC2_WORKITEM_ID_SHIFT,
+            properties: PROPERTY_KERNARG_POINTER | if kernel.wave == WaveSize::W32 { PROPERTY_WAVE32 } else { 0 },
+        }
+    }
+
+    pub fn wave(&self) -> WaveSize {
+        if self.properties & PROPERTY_WAVE32 != 0 { WaveSize::W32 } else { WaveSize::W64 }
+    }
+
+    pub fn float_mode(&self) -> FloatMode {
+        FloatMode::from_bits((self.rsrc1 >> RSRC1_FLOAT_MODE_SHIFT) as u8)
+    }
+
+    pub fn workgroup_ids(&self) -> [bool; 3] {
+        std::array::from_fn(|axis| self.rsrc2 >> (RSRC2_WORKGROUP_ID_SHIFT + axis) & 1 != 0)
+    }
+
+    pub fn workitem_dimensions(&self) -> u8 {
+        (self.rsrc2 >> RSRC2_WORKITEM_ID_SHIFT & 3).min(2) as u8 + 1
+    }
+
+    pub(super) fn to_bytes(self) -> [u8; Self::SIZE] {
+        let mut bytes = [0; Self::SIZE];
+        let mut put = |at: usize, field: &[u8]| bytes[at..][..field.len()].copy_from_slice(field);
+        put(0, &self.group_segment_size.to_le_bytes());
+        put(4, &self.private_segment_size.to_le_bytes());
+        put(8, &self.kernarg_size.to_le_bytes());
+        put(16, &self.entry_offset.to_le_bytes());
+        put(44, &self.rsrc3.to_le_bytes());
+        put(48, &self.rsrc1.to_le_bytes());
+        put(52, &self.rsrc2.to_le_bytes());
+        put(56, &self.properties.to_le_bytes());
+        bytes
+    }
+
+    pub(super) fn from_bytes(bytes: &[u8; Self::SIZE]) -> Self {
+        let dword = |at: usize| u32::from_le_bytes(bytes.as_chunks().0[at / 4]);
+        Self {
+            group_segment_size: dword(0),
+            private_segment_size: dword(4),
+            kernarg_size: dword(8),
+            entry_offset: i64::from(dword(20)) << 32 | i64::from(dword(16)),
+            rsrc3: dword(44),
+            rsrc1: dword(48),
+            rsrc2: dword(52),
+            properties: dword(56) as u16,
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! What a launch needs to know about a kernel.
+
+use crate::{isa::WaveSize, target::Gpu};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Kernel {
+    pub name: String,
+    pub gpu: Gpu,
+    pub wave: WaveSize,
+    /// For another compiler's kernel that takes any shape: the most invocations, then 1 and 1.
+    pub workgroup_size: [u32; 3],
+    /// The highest register in use, plus one.
+    pub vgprs: u16,
+    pub sgprs: u16,
+    pub spilled_vgprs: u32,
+    pub spilled_sgprs: u32,
+    /// For a workgroup.
+    pub lds_bytes: u32,
+    /// For a lane.
+    pub scratch_bytes: u32,
+    pub float_mode: FloatMode,
+    /// Which of the workgroup's x, y and z arrive in SGPRs, one after the other from `s2`.
+    pub workgroup_ids: [bool; 3],
+    /// How many of the invocation's x, y and z arrive in `v0`, in ten bits each. The hardware always gives x.
+    pub workitem_dimensions: u8,
+    pub kernarg_size: u32,
+    pub arguments: Vec<Argument>,
+}
+
+impl Default for Kernel {
+    fn default() -> Self {
+        Self {
+            name: String::new(),
+            gpu: Gpu::default(),
+            wave: WaveSize::W32,
+            workgroup_size: [1; 3],
+            vgprs: 0,
+            sgprs: 0,
+            spilled_vgprs: 0,
+            spilled_sgprs: 0,
+            lds_bytes: 0,
+            scratch_bytes: 0,
+            float_mode: FloatMode::default(),
+            workgroup_ids: [false; 3],
+            workitem_dimensions: 1,
+            kernarg_size: 0,
+            arguments: Vec::new(),
+        }
+    }
+}
+
+/// A range of bytes in the kernarg segment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Argument {
+    pub offset: u32,
+    pub size: u32,
+    pub kind: ArgumentKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ArgumentKind {
+    /// A raw buffer descriptor, of 16 bytes.
+    Buffer { set: u32, binding: u32 },
+    /// The 8-byte address of a table of raw buffer descriptors. `count` is 0 for an open array.
+    BufferArray { set: u32, binding: u32, count: u32 },
+    /// The push constants, from their byte 0.
+    PushConstants,
+    /// The number of workgroups along x, y and z, a dword each.
+    GroupCount,
+    /// An argument of another compiler's kernel.
+    Foreign,
+}
+
+/// The mode that a wave starts in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FloatMode {
+    pub round_32: RoundMode,
+    pub round_16_64: RoundMode,
+    pub denormal_32: DenormalMode,
+    pub denormal_16_64: DenormalMode,
+}
+
+/// The discriminants are the hardware's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RoundMode {
+    NearestEven,
+    TowardPositive,
+    TowardNegative,
+    TowardZero,
+}
+
+/// The discriminants are the hardware's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DenormalMode {
+    Flush,
+    FlushOutputs,
+    FlushInputs,
+    Preserve,
+}
+
+impl Default for FloatMode {
+    /// What AMD's Vulkan drivers give a shader without float controls.
+    fn default() -> Self {
+        Self {
+            round_32: RoundMode::NearestEven,
+            round_16_64: RoundMode::NearestEven,
+            denormal_32: DenormalMode::Flush,
+            denormal_16_64: DenormalMode::Preserve,
+        }
+    }
+}
+
+impl FloatMode {
+    /// As in the low byte of the `MODE` register.
+    pub fn bits(self) -> u8 {
+        self.round_32 as u8
+            | (self.round_16_64 as u8) << 2
+            | (self.denormal_32 as u8) << 4
+            | (self.denormal_16_64 as u8) << 6
+    }
+
+    pub fn from_bits(bits: u8) -> Self {
+        use {DenormalMode::*, RoundMode::*};
+        let field = |shift: u8| usize::from(bits >> shift & 3);
+        let round = |shift| [NearestEven, TowardPositive, TowardNegative, TowardZero][field(shift)];
+        let denormal = |shift| [Flush, FlushOutputs, FlushInputs, Preserve][field(shift)];
+        Self { round_32: round(0), round_16_64: round(2), denormal_32: denormal(4), denormal_16_64: denormal(6) }
+    }
+}

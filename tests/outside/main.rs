@@ -1,0 +1,7 @@
+//! Checks against outside programs and data: `cargo test --release --test outside`.
+//!
+//! They need LLVM 22's tools, glslang and SPIRV-Tools on `PATH`, and the folder of outside shaders that
+//! `WAVESMITH_SHARED` names (`../shared` by default). What is missing makes them fail.
+
+mod code_object;
+mod tools;
