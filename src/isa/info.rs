@@ -247,6 +247,11 @@ impl OpInfo {
         ty.is_float() || (self.has(Traits::SIGN_MODIFIERS) && ty.bits() != 0)
     }
 
+    /// Whether a VOP3P instruction takes `opsel` and `opsel_hi`; the integer dot products do not.
+    pub const fn takes_swizzles(&self) -> bool {
+        self.has(Traits::MIX) || matches!(self.src[0], Type::PkB16 | Type::PkF16)
+    }
+
     pub fn takes_dpp(&self) -> bool {
         matches!(self.format, Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 | Format::Vop3p)
             && !self.has(Traits::NO_DPP)

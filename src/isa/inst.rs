@@ -15,11 +15,13 @@ impl Reg {
     pub const EXEC_HI: Reg = Reg(127);
     /// The inline constant 0.
     pub const ZERO: Reg = Reg(128);
+    /// SCC as a source: 0 or 1.
+    pub const SCC: Reg = Reg(253);
     /// The value is [`Inst::literal`].
     pub const LITERAL: Reg = Reg(255);
     /// No operand; `off` in an address.
     pub const NONE: Reg = Reg(254);
-    /// Selects bits 31:16 of a VGPR, in an operand of 16 bits.
+    /// Selects bits 31:16 of a register, in an operand of 16 bits.
     const HIGH_HALF: u16 = 512;
 
     pub const fn sgpr(index: u16) -> Reg {
@@ -43,18 +45,23 @@ impl Reg {
         self.0 & 511
     }
 
+    /// The number of a VGPR.
+    pub const fn index(self) -> u16 {
+        self.0 & 255
+    }
+
     pub const fn is_vgpr(self) -> bool {
-        self.0 >= 256
+        self.0 & 256 != 0
     }
 
     /// An SGPR or a special scalar register.
     pub const fn is_scalar(self) -> bool {
-        self.0 < 128
+        self.code() < 128
     }
 
     /// Something that holds a value: not a constant, `NULL` or `NONE`.
     pub const fn is_register(self) -> bool {
-        self.is_vgpr() || (self.is_scalar() && self.0 != Self::NULL.0)
+        self.is_vgpr() || (self.is_scalar() && self.code() != Self::NULL.0)
     }
 }
 
@@ -92,6 +99,7 @@ pub struct Mods {
     pub abs: u8,
     /// For operands that are 32 bits wide; one of 16 bits names its half with [`Reg::high_half`].
     pub opsel: u8,
+    /// As the hardware has it: a packed instruction that swizzles nothing sets the bit of each source.
     pub opsel_hi: u8,
     pub omod: u8,
 }

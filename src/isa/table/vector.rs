@@ -29,7 +29,7 @@ macro_rules! vector_rows {
             v_ceil_f64            [ 24] (F64) -> (F64);
             v_rndne_f64           [ 25] (F64) -> (F64);
             v_floor_f64           [ 26] (F64) -> (F64);
-            v_mov_b16             [ 28] (B16) -> (B16) SIGN_MODIFIERS;
+            v_mov_b16             [ 28] (B16) -> (B16);
             v_fract_f32           [ 32] (F32) -> (F32);
             v_trunc_f32           [ 33] (F32) -> (F32);
             v_ceil_f32            [ 34] (F32) -> (F32);

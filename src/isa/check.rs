@@ -1,0 +1,235 @@
+//! Whether the hardware accepts an instruction.
+
+use super::{Flags, Format, Inst, Op, Reg, Traits, Type, WaveSize};
+
+type Verdict = Result<(), &'static str>;
+
+fn require(holds: bool, otherwise: &'static str) -> Verdict {
+    if holds { Ok(()) } else { Err(otherwise) }
+}
+
+bitflags::bitflags! {
+    /// What may stand in an operand's place.
+    #[derive(Clone, Copy)]
+    struct Kinds: u8 {
+        const ABSENT = 1;
+        const VGPR = 1 << 1;
+        /// An SGPR or `vcc`.
+        const SGPR = 1 << 2;
+        /// `m0`, `exec` or `null`.
+        const SPECIAL = 1 << 3;
+        /// An inline constant, or SCC.
+        const INLINE = 1 << 4;
+        const LITERAL = 1 << 5;
+        const SCALAR_REGISTER = Self::SGPR.bits() | Self::SPECIAL.bits();
+        const SHORT_SCALAR = Self::SCALAR_REGISTER.bits() | Self::INLINE.bits();
+        const SCALAR = Self::SHORT_SCALAR.bits() | Self::LITERAL.bits();
+    }
+}
+
+impl Reg {
+    /// Whether a vector instruction spends one of its two scalar reads on this source.
+    pub const fn uses_constant_bus(self) -> bool {
+        (self.is_scalar() && self.is_register()) || self.0 == Reg::LITERAL.0 || self.0 == Reg::SCC.0
+    }
+
+    fn kind(self) -> Kinds {
+        match Reg(self.code()) {
+            Reg::NONE => Kinds::ABSENT,
+            Reg::LITERAL => Kinds::LITERAL,
+            Reg(0..=107) => Kinds::SGPR,
+            Reg(124..=127) => Kinds::SPECIAL,
+            Reg(256..) => Kinds::VGPR,
+            reg if reg.is_inline_constant() || reg == Reg::SCC => Kinds::INLINE,
+            _ => Kinds::empty(),
+        }
+    }
+}
+
+impl Inst {
+    /// Checks operand classes, alignment, the constant bus, modifiers and the ranges of immediates.
+    pub fn check(&self, wave: WaveSize) -> Verdict {
+        let info = self.op.info();
+        require(info.format != Format::Pseudo, "a pseudo-instruction has no encoding")?;
+        require(self.dst_kinds().intersects(self.dst.kind()), "the destination is of the wrong kind")?;
+        check_tuple(self.dst, info.dst, info.dst.dwords(wave))?;
+        let sdst_kinds = if info.sdst.is_none() { Kinds::ABSENT } else { Kinds::SCALAR_REGISTER };
+        require(sdst_kinds.intersects(self.sdst.kind()), "the carry destination is of the wrong kind")?;
+        check_tuple(self.sdst, info.sdst, info.sdst.dwords(wave))?;
+        for (index, &reg) in self.src.iter().enumerate() {
+            require(self.src_kinds(index).intersects(reg.kind()), "a source is of the wrong kind")?;
+            check_tuple(reg, info.src[index], self.src_dwords(index, wave))?;
+        }
+        require(self.allowed_flags().contains(self.mods.flags), "a flag does not apply to this instruction")?;
+        require(self.immediate_range().contains(&self.mods.imm), "the immediate is out of range")?;
+        if self.op.is_valu() {
+            self.check_modifiers()?;
+            return self.check_vector(wave);
+        }
+        let mods = &self.mods;
+        require(mods.neg | mods.abs | mods.opsel | mods.opsel_hi | mods.omod == 0, "only VALU takes modifiers")?;
+        let returns_elsewhere = info.has(Traits::ATOMIC) && self.writes_dst() && self.dst != self.src[3];
+        require(info.format != Format::Mubuf || !returns_elsewhere, "a buffer atomic returns in its data registers")
+    }
+
+    fn dst_kinds(&self) -> Kinds {
+        let info = self.op.info();
+        match info.format {
+            _ if info.dst.is_none() => Kinds::ABSENT,
+            _ if !self.writes_dst() => Kinds::ABSENT | Kinds::VGPR,
+            Format::Smem => Kinds::SGPR,
+            _ if self.op.is_salu() || info.dst.is_mask() || info.has(Traits::SCALAR_DST) => Kinds::SCALAR_REGISTER,
+            _ => Kinds::VGPR,
+        }
+    }
+
+    fn src_kinds(&self, index: usize) -> Kinds {
+        let info = self.op.info();
+        match (info.format, index) {
+            _ if info.src[index].is_none() => Kinds::ABSENT,
+            _ if self.op.is_valu() => self.vector_src_kinds(index),
+            _ if self.op == Op::s_setreg_imm32_b32 => Kinds::LITERAL,
+            _ if matches!(self.op, Op::s_setpc_b64 | Op::s_swappc_b64 | Op::s_movrels_b32 | Op::s_movrels_b64) => {
+                Kinds::SGPR
+            }
+            (Format::Sopk, _) if info.has(Traits::SIDE_EFFECTS) => Kinds::SCALAR_REGISTER | Kinds::ABSENT,
+            (Format::Sopk, _) => Kinds::SCALAR_REGISTER,
+            (Format::Sop1 | Format::Sop2 | Format::Sopc, _) => Kinds::SCALAR,
+            (Format::Smem | Format::Mubuf, 0) => Kinds::SGPR,
+            (Format::Smem, _) => Kinds::SCALAR_REGISTER | Kinds::ABSENT,
+            (Format::Mubuf, 1) if !self.mods.flags.intersects(Flags::OFFEN | Flags::IDXEN) => Kinds::ABSENT,
+            (Format::Mubuf, 2) => Kinds::SHORT_SCALAR,
+            (Format::Scratch, 0) => Kinds::VGPR | Kinds::ABSENT,
+            (Format::Global | Format::Scratch, 1) => Kinds::SGPR | Kinds::ABSENT,
+            _ => Kinds::VGPR,
+        }
+    }
+
+    fn vector_src_kinds(&self, index: usize) -> Kinds {
+        use Op::*;
+        match (self.op, index) {
+            _ if self.op.info().src[index].is_mask() => Kinds::SCALAR_REGISTER,
+            (_, 0 | 1) if self.is_dpp() => Kinds::VGPR,
+            _ if self.is_dpp() => Kinds::VGPR | Kinds::SHORT_SCALAR,
+            (v_fmaak_f32 | v_fmaak_f16, 2) | (v_fmamk_f32 | v_fmamk_f16, 1) => Kinds::LITERAL,
+            (v_readlane_b32 | v_writelane_b32, 1) => Kinds::SHORT_SCALAR,
+            (v_writelane_b32, 0) | (v_permlane16_b32 | v_permlanex16_b32, 1 | 2) => Kinds::SCALAR,
+            (v_permlane16_b32 | v_permlanex16_b32 | v_permlane64_b32 | v_movrels_b32 | v_movrelsd_b32, _) => {
+                Kinds::VGPR
+            }
+            _ if self.op.has(Traits::SWAPS | Traits::SCALAR_DST) => Kinds::VGPR,
+            _ => Kinds::VGPR | Kinds::SCALAR,
+        }
+    }
+
+    fn allowed_flags(&self) -> Flags {
+        let info = self.op.info();
+        let cache = Flags::GLC | Flags::SLC | Flags::DLC;
+        match info.format {
+            _ if info.has(Traits::SIDE_EFFECTS) => Flags::empty(),
+            Format::Smem => Flags::GLC | Flags::DLC,
+            Format::Mubuf => cache | Flags::OFFEN | Flags::IDXEN,
+            Format::Global | Format::Scratch => cache,
+            _ if matches!(self.op, Op::v_permlane16_b32 | Op::v_permlanex16_b32) => {
+                Flags::FETCH_INACTIVE | Flags::BOUND_CTRL
+            }
+            _ if self.op.is_valu() => {
+                let dpp = match info.takes_dpp() {
+                    true if self.mods.flags.contains(Flags::DPP8) => Flags::DPP8 | Flags::FETCH_INACTIVE,
+                    true if self.is_dpp() => Flags::DPP16 | Flags::FETCH_INACTIVE | Flags::BOUND_CTRL,
+                    _ => Flags::empty(),
+                };
+                dpp | Flags::VOP3 | if self.op.takes_clamp() { Flags::CLAMP } else { Flags::empty() }
+            }
+            _ => Flags::empty(),
+        }
+    }
+
+    fn immediate_range(&self) -> std::ops::Range<i32> {
+        let info = self.op.info();
+        match info.format {
+            Format::Sopp if matches!(self.op, Op::s_barrier | Op::s_wakeup | Op::s_icache_inv) => 0..1,
+            Format::Sopp if matches!(self.op, Op::s_code_end | Op::s_wait_idle) => 0..1,
+            Format::Sopp if info.has(Traits::BRANCH) => -0x8000..0x8000,
+            Format::Sopk | Format::Sopp => -0x8000..0x1_0000,
+            _ if info.has(Traits::SIDE_EFFECTS) => 0..1,
+            Format::Smem if info.src[0] == Type::B128 => 0..1 << 20,
+            Format::Smem => -(1 << 20)..1 << 20,
+            Format::Ds => 0..1 << 16,
+            Format::Mubuf => 0..1 << 12,
+            Format::Global | Format::Scratch => -(1 << 12)..1 << 12,
+            _ if self.is_dpp() => 0..1 << 24,
+            _ => 0..1,
+        }
+    }
+
+    fn check_modifiers(&self) -> Verdict {
+        let (info, mods) = (self.op.info(), &self.mods);
+        let sources_where = |holds: &dyn Fn(usize) -> bool| {
+            (0..3).filter(|&i| holds(i) && !(i == 2 && info.has(Traits::TIED))).map(|i| 1u8 << i).sum::<u8>()
+        };
+        let signs = sources_where(&|i| info.takes_sign_modifiers(i));
+        let (neg, abs, opsel, opsel_hi) = if info.format != Format::Vop3p {
+            let halves = sources_where(&|i| info.src[i].is_16_bit()) | u8::from(info.dst.is_16_bit()) << 3;
+            (signs, if info.sdst.is_none() { signs } else { 0 }, halves, 0)
+        } else if info.takes_swizzles() {
+            (signs, signs, sources_where(&|i| !info.src[i].is_none()), 7)
+        } else {
+            // The mixed-sign dot products take each source's signedness in `neg`.
+            (if info.dst.is_signed() { 3 } else { 0 }, 0, 0, 7)
+        };
+        require(mods.neg & !neg == 0 && mods.abs & !abs == 0, "a source does not take neg or abs")?;
+        require(mods.opsel & !opsel == 0 && mods.opsel_hi & !opsel_hi == 0, "an operand does not take op_sel")?;
+        require(mods.omod == 0 || (mods.omod < 4 && self.op.takes_omod()), "the result does not take omod")
+    }
+
+    fn check_vector(&self, wave: WaveSize) -> Verdict {
+        let info = self.op.info();
+        require(
+            !info.has(Traits::NO_VOP3) || self.fits_short_form(),
+            "the operands need a VOP3 form, and none exists",
+        )?;
+        require(!info.has(Traits::TIED) || self.src[2] == self.dst, "the accumulator is not the destination")?;
+        require(info.src[3].is_none() || self.src[3] == Reg::VCC, "the mask must be vcc")?;
+        if self.mods.flags.contains(Flags::DPP16) {
+            require(super::Dpp::from_control(self.mods.imm as u16).is_some(), "the DPP control is unknown")?;
+        }
+        let value = |i: usize| {
+            let size = if self.src[i] == Reg::LITERAL { 0 } else { info.src[i].dwords(wave) };
+            self.src[i].uses_constant_bus().then_some((self.src[i].code(), size))
+        };
+        let scalars = (0..4).filter(|&i| value(i).is_some() && (0..i).all(|j| value(j) != value(i))).count();
+        let is_wide_shift = matches!(self.op, Op::v_lshlrev_b64 | Op::v_lshrrev_b64 | Op::v_ashrrev_i64);
+        require(scalars <= if is_wide_shift { 1 } else { 2 }, "too many scalar sources for the constant bus")
+    }
+}
+
+impl Op {
+    /// Whether a vector instruction takes [`Flags::CLAMP`].
+    pub fn takes_clamp(self) -> bool {
+        let info = self.info();
+        let is_class = info.format == Format::Vopc && !info.src[1].is_float();
+        let is_float = info.dst.is_float() || info.src[0].is_float();
+        (is_float || info.has(Traits::SATURATES)) && !is_class && self != Op::v_dot2_f16_f16
+    }
+
+    /// Whether a vector instruction takes an output multiplier.
+    pub fn takes_omod(self) -> bool {
+        self.info().dst.is_float() && self.format() != Format::Vop3p && self != Op::v_dot2_f16_f16
+    }
+}
+
+fn check_tuple(reg: Reg, ty: Type, dwords: u32) -> Verdict {
+    require(!reg.is_high_half() || (ty.is_16_bit() && reg.is_register()), "only a 16-bit register names a half")?;
+    let first = u32::from(reg.code());
+    let end = match first {
+        0..106 => 106,
+        106..108 => 108,
+        125 => 126,
+        126..128 => 128,
+        256.. => 512,
+        _ => return Ok(()),
+    };
+    require(first + dwords <= end, "a tuple runs past the end of its register file")?;
+    require(reg.is_vgpr() || first % dwords.clamp(1, 4) == 0, "a scalar tuple is misaligned")
+}

@@ -1,0 +1,376 @@
+//! Assembly text in LLVM's syntax.
+//!
+//! `llvm-mc -triple=amdgcn-amd-amdhsa -mcpu=gfx1100 -mattr=+real-true16` assembles a listing to the bytes that it
+//! came from; for wave64, add `,+wavefrontsize64`.
+
+use std::fmt::{self, Display, Formatter, Write};
+
+use super::{
+    Action, DecodeError, Decoded, Depctr, Dpp, Flags, Format, Inst, Op, Reg, Traits, Type, Waitcnt, WaveSize, decode,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("at byte {offset:#x} of the code: {cause}")]
+pub struct DisassembleError {
+    pub offset: usize,
+    pub cause: DecodeError,
+}
+
+/// A listing of `code`, an instruction to a line, with a label at each branch target.
+///
+/// What the syntax cannot express is given as `.long`, with the text in a comment.
+pub fn disassemble(code: &[u32], wave: WaveSize) -> Result<String, DisassembleError> {
+    let mut program = Vec::new();
+    let mut at = 0;
+    while at < code.len() {
+        let decoded = decode(&code[at..]).map_err(|cause| DisassembleError { offset: at * 4, cause })?;
+        program.push((at, decoded));
+        at += decoded.words;
+    }
+    let starts_instruction = |&target: &isize| program.binary_search_by_key(&target, |&(at, _)| at as isize).is_ok();
+    let mut labels: Vec<isize> =
+        program.iter().filter_map(|(at, decoded)| decoded.branch_target(*at)).filter(starts_instruction).collect();
+    labels.sort_unstable();
+    labels.dedup();
+
+    let listing = fmt::from_fn(|f| {
+        for (at, decoded) in &program {
+            if let Ok(label) = labels.binary_search(&(*at as isize)) {
+                writeln!(f, ".L{label}:")?;
+            }
+            let words = &code[*at..at + decoded.words];
+            if let Some(Ok(label)) = decoded.branch_target(*at).map(|target| labels.binary_search(&target)) {
+                writeln!(f, "\t{} .L{label}", decoded.inst.op.name())?;
+            } else if text_gives_back(decoded, words, wave) {
+                writeln!(f, "\t{}", decoded.display(wave))?;
+            } else {
+                let words: Vec<String> = words.iter().map(|word| format!("{word:#010x}")).collect();
+                writeln!(f, "\t.long {} ; {}", words.join(", "), decoded.display(wave))?;
+            }
+        }
+        Ok(())
+    });
+    Ok(listing.to_string())
+}
+
+/// Whether LLVM assembles the instruction's text to `words`.
+fn text_gives_back(decoded: &Decoded, words: &[u32], wave: WaveSize) -> bool {
+    let mut canonical = Vec::with_capacity(4);
+    decoded.encode(&mut canonical);
+    canonical == words && decoded.check(wave).is_ok() && decoded.halves().all(is_expressible)
+}
+
+fn is_expressible(inst: &Inst) -> bool {
+    inst.src.iter().enumerate().all(|(index, &reg)| {
+        let ty = syntax_type(inst, index);
+        reg != Reg::LITERAL || !ty.is_16_bit() || inst.literal <= 0xffff
+    })
+}
+
+/// The type by which LLVM reads a source's constants.
+fn syntax_type(inst: &Inst, index: usize) -> Type {
+    if inst.op.has(Traits::MIX) { Type::F16 } else { inst.op.info().src[index] }
+}
+
+impl Decoded {
+    pub fn display(&self, wave: WaveSize) -> impl Display {
+        fmt::from_fn(move |f| match &self.dual {
+            None => self.inst.display(wave).fmt(f),
+            Some(y) => {
+                Printer::new(&self.inst, wave, f).dual_half()?;
+                f.write_str(" :: ")?;
+                Printer::new(y, wave, f).dual_half()
+            }
+        })
+    }
+}
+
+impl Inst {
+    pub fn display(&self, wave: WaveSize) -> impl Display {
+        fmt::from_fn(move |f| Printer::new(self, wave, f).instruction())
+    }
+}
+
+impl Reg {
+    /// The name of the tuple of `dwords` registers that starts here.
+    pub fn display(self, dwords: u32) -> impl Display {
+        fmt::from_fn(move |f| match Reg(self.code()) {
+            Reg::VCC => f.write_str(if dwords == 2 { "vcc" } else { "vcc_lo" }),
+            Reg::EXEC => f.write_str(if dwords == 2 { "exec" } else { "exec_lo" }),
+            Reg::VCC_HI => f.write_str("vcc_hi"),
+            Reg::EXEC_HI => f.write_str("exec_hi"),
+            Reg::NULL => f.write_str("null"),
+            Reg::M0 => f.write_str("m0"),
+            Reg::SCC => f.write_str("src_scc"),
+            Reg::NONE => f.write_str("off"),
+            Reg(0..106 | 256..) => {
+                let (file, first) = (if self.is_vgpr() { 'v' } else { 's' }, u32::from(self.index()));
+                if dwords > 1 {
+                    write!(f, "{file}[{first}:{}]", first + dwords - 1)
+                } else {
+                    write!(f, "{file}{first}")
+                }
+            }
+            Reg(code) => write!(f, "<operand {code}>"),
+        })
+    }
+}
+
+struct Printer<'a, 'f> {
+    inst: &'a Inst,
+    wave: WaveSize,
+    f: &'a mut Formatter<'f>,
+    separator: &'static str,
+}
+
+impl<'a, 'f> Printer<'a, 'f> {
+    fn new(inst: &'a Inst, wave: WaveSize, f: &'a mut Formatter<'f>) -> Self {
+        Self { inst, wave, f, separator: " " }
+    }
+
+    fn instruction(&mut self) -> fmt::Result {
+        self.f.write_str(self.inst.op.name())?;
+        match self.inst.op.format() {
+            Format::Sop1 | Format::Sop2 | Format::Sopc | Format::Pseudo => self.operands(),
+            Format::Sopk => self.scalar_immediate(),
+            Format::Sopp => self.program_control(),
+            Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 | Format::Vop3p => self.vector(),
+            Format::Smem | Format::Ds | Format::Mubuf | Format::Global | Format::Scratch => self.memory(),
+        }
+    }
+
+    fn dual_half(&mut self) -> fmt::Result {
+        write!(self.f, "v_dual{}", &self.inst.op.name()[1..])?;
+        self.dst()?;
+        let implies_third = self.inst.op.has(Traits::TIED) || self.inst.op == Op::v_cndmask_b32;
+        (0..if implies_third { 2 } else { self.inst.op.info().sources().len() }).try_for_each(|i| self.source(i))
+    }
+
+    fn operand(&mut self, text: impl Display) -> fmt::Result {
+        write!(self.f, "{}{text}", std::mem::replace(&mut self.separator, ", "))
+    }
+
+    fn dst(&mut self) -> fmt::Result {
+        let ty = self.inst.op.info().dst;
+        if self.inst.writes_dst() { self.operand(register(self.inst.dst, ty, ty.dwords(self.wave))) } else { Ok(()) }
+    }
+
+    fn source(&mut self, index: usize) -> fmt::Result {
+        let inst = self.inst;
+        let value = source_value(inst, index, self.wave);
+        let has_signs = inst.op.format() != Format::Vop3p || inst.op.has(Traits::MIX);
+        let is_set = |mask: u8| has_signs && mask >> index & 1 != 0;
+        match (is_set(inst.mods.neg), is_set(inst.mods.abs)) {
+            (false, false) => self.operand(value),
+            (false, true) => self.operand(format_args!("|{value}|")),
+            (true, true) => self.operand(format_args!("-|{value}|")),
+            (true, false) if inst.src[index].is_register() => self.operand(format_args!("-{value}")),
+            (true, false) => self.operand(format_args!("neg({value})")),
+        }
+    }
+
+    fn operands(&mut self) -> fmt::Result {
+        let info = self.inst.op.info();
+        self.dst()?;
+        if !info.sdst.is_none() {
+            self.operand(self.inst.sdst.display(self.wave.mask_dwords()))?;
+        }
+        let written_out = if info.has(Traits::TIED) { 2 } else { info.sources().len().min(3) };
+        (0..written_out).try_for_each(|index| self.source(index))
+    }
+
+    fn flags(&mut self, names: &[(Flags, &str)]) -> fmt::Result {
+        let mut present = names.iter().filter(|(flag, _)| self.inst.mods.flags.contains(*flag));
+        present.try_for_each(|(_, name)| write!(self.f, " {name}"))
+    }
+
+    /// Prints ` name:[a,b,...]`.
+    fn list(&mut self, name: &str, items: impl Iterator<Item = i32>) -> fmt::Result {
+        write!(self.f, " {name}:")?;
+        for (index, item) in items.enumerate() {
+            write!(self.f, "{}{item}", if index == 0 { '[' } else { ',' })?;
+        }
+        self.f.write_char(']')
+    }
+
+    /// Prints the low `count` bits of `mask`, unless they are those of `default`.
+    fn bit_list(&mut self, name: &str, mask: u8, default: u8, count: u8) -> fmt::Result {
+        if (mask ^ default) & !(0xff << count) == 0 {
+            return Ok(());
+        }
+        self.list(name, (0..count).map(|bit| i32::from(mask >> bit & 1)))
+    }
+
+    fn scalar_immediate(&mut self) -> fmt::Result {
+        let imm = self.inst.mods.imm as u16;
+        if matches!(self.inst.op, Op::s_setreg_b32 | Op::s_setreg_imm32_b32) {
+            self.operand(format_args!("{imm:#x}"))?;
+            return self.source(0);
+        }
+        self.operands()?;
+        self.operand(format_args!("{imm:#x}"))
+    }
+
+    fn program_control(&mut self) -> fmt::Result {
+        let (op, imm) = (self.inst.op, self.inst.mods.imm & 0xffff);
+        match op {
+            _ if op.has(Traits::BRANCH) => self.operand(imm as i16),
+            Op::s_endpgm | Op::s_barrier | Op::s_code_end | Op::s_wakeup | Op::s_icache_inv | Op::s_wait_idle
+                if imm == 0 =>
+            {
+                Ok(())
+            }
+            Op::s_waitcnt if Waitcnt::unpack(imm).pack() == imm && imm != Waitcnt::NONE.pack() => {
+                let fields = |w: Waitcnt| [("vmcnt", w.vm), ("expcnt", w.exp), ("lgkmcnt", w.lgkm)];
+                self.counters(fields(Waitcnt::unpack(imm)), fields(Waitcnt::NONE))
+            }
+            // LLVM's names for the fields would clear the unused bits.
+            Op::s_waitcnt_depctr if imm != Depctr::NONE.pack() => {
+                let fields = |d: Depctr| {
+                    let vector = [("va_vdst", d.va_vdst), ("va_sdst", d.va_sdst), ("va_ssrc", d.va_ssrc)];
+                    let others = [("va_vcc", d.va_vcc), ("vm_vsrc", d.vm_vsrc), ("sa_sdst", d.sa_sdst)];
+                    vector.into_iter().chain(others)
+                };
+                write!(self.f, " {imm:#06x} ;")?;
+                self.counters(fields(Depctr::unpack(imm)), fields(Depctr::NONE))
+            }
+            Op::s_delay_alu => self.delay(imm as usize),
+            Op::s_sendmsg if imm == super::MESSAGE_DEALLOC_VGPRS => self.operand("sendmsg(MSG_DEALLOC_VGPRS)"),
+            _ if imm < 10 => self.operand(imm),
+            _ => self.operand(format_args!("{imm:#x}")),
+        }
+    }
+
+    /// Prints the counters that are waited for.
+    fn counters<I: IntoIterator<Item = (&'static str, u8)>>(&mut self, counters: I, idle: I) -> fmt::Result {
+        let mut waited = counters.into_iter().zip(idle).filter(|(counter, idle)| counter != idle);
+        waited.try_for_each(|((name, count), _)| write!(self.f, " {name}({count})"))
+    }
+
+    fn delay(&mut self, imm: usize) -> fmt::Result {
+        let dependency = |id: usize| match id {
+            1..=4 => format!("VALU_DEP_{id}"),
+            5..=7 => format!("TRANS32_DEP_{}", id - 4),
+            8 => "FMA_ACCUM_CYCLE_1".to_owned(),
+            _ => format!("SALU_CYCLE_{}", id - 8),
+        };
+        let (first, skip, second) = (imm & 15, imm >> 4 & 7, imm >> 7);
+        if imm == 0 || first > 11 || skip > 5 || second > 11 {
+            return self.operand(format_args!("{imm:#x}"));
+        }
+        let parts = [
+            (first != 0).then(|| format!("instid0({})", dependency(first))),
+            (skip == 1).then(|| "instskip(NEXT)".to_owned()),
+            (skip > 1).then(|| format!("instskip(SKIP_{})", skip - 1)),
+            (second != 0).then(|| format!("instid1({})", dependency(second))),
+        ];
+        self.operand(parts.into_iter().flatten().collect::<Vec<_>>().join(" | "))
+    }
+
+    fn vector(&mut self) -> fmt::Result {
+        let (inst, info) = (self.inst, self.inst.op.info());
+        let has_two_forms = !matches!(info.format, Format::Vop3 | Format::Vop3p) && !info.has(Traits::NO_VOP3);
+        self.f.write_str(match (inst.is_dpp(), inst.fits_short_form()) {
+            (true, true) => "_dpp",
+            (true, false) => "_e64_dpp",
+            (false, true) if has_two_forms => "_e32",
+            (false, false) if has_two_forms => "_e64",
+            (false, _) => "",
+        })?;
+        self.operands()?;
+        let (mods, sources) = (&inst.mods, info.src_count.min(3));
+        if info.format == Format::Vop3p {
+            let is_mix = info.has(Traits::MIX);
+            self.bit_list("op_sel", mods.opsel, 0, sources)?;
+            self.bit_list("op_sel_hi", inst.opsel_hi_field(), if is_mix { 0 } else { 7 }, sources)?;
+            if !is_mix {
+                self.bit_list("neg_lo", mods.neg, 0, sources)?;
+                self.bit_list("neg_hi", mods.abs, 0, sources)?;
+            }
+        } else if matches!(inst.op, Op::v_permlane16_b32 | Op::v_permlanex16_b32) {
+            self.bit_list("op_sel", inst.opsel_field(), 0, 2)?;
+        } else if mods.opsel != 0 || inst.src.iter().any(|reg| reg.is_high_half() && !reg.is_vgpr()) {
+            // A VGPR names its half itself. The result's bit follows those of the sources.
+            let opsel = inst.opsel_field();
+            self.bit_list("op_sel", opsel & 7 | (opsel >> 3) << sources, 0, sources + 1)?;
+        }
+        self.flags(&[(Flags::CLAMP, "clamp")])?;
+        self.f.write_str(["", " mul:2", " mul:4", " div:2"][usize::from(mods.omod & 3)])?;
+        if inst.is_dpp() { self.dpp() } else { Ok(()) }
+    }
+
+    fn dpp(&mut self) -> fmt::Result {
+        let imm = self.inst.mods.imm;
+        if self.inst.mods.flags.contains(Flags::DPP8) {
+            self.list("dpp8", (0..8).map(|lane| imm >> (3 * lane) & 7))?;
+        } else {
+            match Dpp::from_control(imm as u16) {
+                Some(Dpp::QuadPerm(_)) => self.list("quad_perm", (0..4).map(|lane| imm >> (2 * lane) & 3)),
+                Some(Dpp::RowShiftLeft(lanes)) => write!(self.f, " row_shl:{lanes}"),
+                Some(Dpp::RowShiftRight(lanes)) => write!(self.f, " row_shr:{lanes}"),
+                Some(Dpp::RowRotateRight(lanes)) => write!(self.f, " row_ror:{lanes}"),
+                Some(Dpp::RowMirror) => write!(self.f, " row_mirror"),
+                Some(Dpp::RowHalfMirror) => write!(self.f, " row_half_mirror"),
+                Some(Dpp::RowShare(lane)) => write!(self.f, " row_share:{lane}"),
+                Some(Dpp::RowXor(mask)) => write!(self.f, " row_xmask:{mask}"),
+                None => write!(self.f, " <control {:#x}>", imm as u16),
+            }?;
+            write!(self.f, " row_mask:{:#x} bank_mask:{:#x}", imm >> 20 & 15, imm >> 16 & 15)?;
+        }
+        self.flags(&[(Flags::BOUND_CTRL, "bound_ctrl:1"), (Flags::FETCH_INACTIVE, "fi:1")])
+    }
+
+    fn memory(&mut self) -> fmt::Result {
+        let (info, offset) = (self.inst.op.info(), self.inst.mods.imm);
+        let order: &[usize] = match info.format {
+            Format::Mubuf => &[3, 1, 0, 2],
+            Format::Global | Format::Scratch => &[0, 2, 1],
+            _ => &[0, 1, 2],
+        };
+        let data_is_dst = info.format == Format::Mubuf && info.has(Traits::ATOMIC);
+        if !data_is_dst {
+            self.dst()?;
+        }
+        order.iter().filter(|&&index| !info.src[index].is_none()).try_for_each(|&index| self.source(index))?;
+        self.flags(&[(Flags::IDXEN, "idxen"), (Flags::OFFEN, "offen")])?;
+        let offsets: &[(&str, i32)] = match info.action {
+            Action::Pair(_) => &[("offset0", offset & 255), ("offset1", offset >> 8)],
+            _ => &[("offset", offset)],
+        };
+        for (name, offset) in offsets.iter().filter(|(_, offset)| *offset != 0) {
+            write!(self.f, " {name}:{offset}")?;
+        }
+        self.flags(&[(Flags::GLC, "glc"), (Flags::SLC, "slc"), (Flags::DLC, "dlc")])
+    }
+}
+
+fn register(reg: Reg, ty: Type, dwords: u32) -> impl Display {
+    let half = match (ty.is_16_bit() && reg.is_vgpr(), reg.is_high_half()) {
+        (false, _) => "",
+        (true, false) => ".l",
+        (true, true) => ".h",
+    };
+    fmt::from_fn(move |f| write!(f, "{}{half}", reg.display(dwords)))
+}
+
+fn source_value(inst: &Inst, index: usize, wave: WaveSize) -> impl Display {
+    const FLOATS: [&str; 9] = ["0.5", "-0.5", "1.0", "-1.0", "2.0", "-2.0", "4.0", "-4.0", "0.15915494309189532"];
+    let (reg, ty) = (inst.src[index], syntax_type(inst, index));
+    fmt::from_fn(move |f| match reg {
+        Reg::LITERAL => {
+            // The assembler would turn such a literal into an inline constant, where it has the choice.
+            let has_choice = !matches!(inst.op.format(), Format::Sopk) && (index == 0 || !inst.op.has(Traits::NO_VOP3));
+            let value = if ty == Type::I64 { inst.literal.into() } else { ty.literal_value(inst.literal) };
+            match Reg::inline_constant(value, ty) {
+                Some(_) if has_choice => write!(f, "lit({:#x})", inst.literal),
+                _ => write!(f, "{:#x}", inst.literal),
+            }
+        }
+        Reg::NONE if !inst.op.is_vmem() => f.write_str("null"),
+        Reg(code @ 240..=248) => f.write_str(FLOATS[usize::from(code - 240)]),
+        _ => match reg.constant_value(Type::I64) {
+            Some(integer) => write!(f, "{}", integer as i64),
+            None => register(reg, inst.op.info().src[index], inst.src_dwords(index, wave)).fmt(f),
+        },
+    })
+}
