@@ -16,12 +16,13 @@ bitflags::bitflags! {
         const VGPR = 1 << 1;
         /// An SGPR or `vcc`.
         const SGPR = 1 << 2;
-        /// `m0`, `exec` or `null`.
+        /// `m0` or `exec`.
         const SPECIAL = 1 << 3;
         /// An inline constant, or SCC.
         const INLINE = 1 << 4;
         const LITERAL = 1 << 5;
-        const SCALAR_REGISTER = Self::SGPR.bits() | Self::SPECIAL.bits();
+        const NULL = 1 << 6;
+        const SCALAR_REGISTER = Self::SGPR.bits() | Self::SPECIAL.bits() | Self::NULL.bits();
         const SHORT_SCALAR = Self::SCALAR_REGISTER.bits() | Self::INLINE.bits();
         const SCALAR = Self::SHORT_SCALAR.bits() | Self::LITERAL.bits();
     }
@@ -38,7 +39,8 @@ impl Reg {
             Reg::NONE => Kinds::ABSENT,
             Reg::LITERAL => Kinds::LITERAL,
             Reg(0..=107) => Kinds::SGPR,
-            Reg(124..=127) => Kinds::SPECIAL,
+            Reg::NULL => Kinds::NULL,
+            Reg(125..=127) => Kinds::SPECIAL,
             Reg(256..) => Kinds::VGPR,
             reg if reg.is_inline_constant() || reg == Reg::SCC => Kinds::INLINE,
             _ => Kinds::empty(),
@@ -92,7 +94,9 @@ impl Inst {
             _ if matches!(self.op, Op::s_setpc_b64 | Op::s_swappc_b64 | Op::s_movrels_b32 | Op::s_movrels_b64) => {
                 Kinds::SGPR
             }
-            (Format::Sopk, _) if info.has(Traits::SIDE_EFFECTS) => Kinds::SCALAR_REGISTER | Kinds::ABSENT,
+            (Format::Sopk, _) if info.has(Traits::SIDE_EFFECTS) && self.op != Op::s_setreg_b32 => {
+                Kinds::NULL | Kinds::ABSENT
+            }
             (Format::Sopk, _) => Kinds::SCALAR_REGISTER,
             (Format::Sop1 | Format::Sop2 | Format::Sopc, _) => Kinds::SCALAR,
             (Format::Smem | Format::Mubuf, 0) => Kinds::SGPR,
@@ -194,10 +198,8 @@ impl Inst {
         if self.mods.flags.contains(Flags::DPP16) {
             require(super::Dpp::from_control(self.mods.imm as u16).is_some(), "the DPP control is unknown")?;
         }
-        let value = |i: usize| {
-            let size = if self.src[i] == Reg::LITERAL { 0 } else { info.src[i].dwords(wave) };
-            self.src[i].uses_constant_bus().then_some((self.src[i].code(), size))
-        };
+        let value =
+            |i: usize| self.src[i].uses_constant_bus().then_some((self.src[i].code(), info.src[i].dwords(wave)));
         let scalars = (0..4).filter(|&i| value(i).is_some() && (0..i).all(|j| value(j) != value(i))).count();
         let is_wide_shift = matches!(self.op, Op::v_lshlrev_b64 | Op::v_lshrrev_b64 | Op::v_ashrrev_i64);
         require(scalars <= if is_wide_shift { 1 } else { 2 }, "too many scalar sources for the constant bus")

@@ -57,19 +57,45 @@ pub fn disassemble(code: &[u32], wave: WaveSize) -> Result<String, DisassembleEr
 fn text_gives_back(decoded: &Decoded, words: &[u32], wave: WaveSize) -> bool {
     let mut canonical = Vec::with_capacity(4);
     decoded.encode(&mut canonical);
-    canonical == words && decoded.check(wave).is_ok() && decoded.halves().all(is_expressible)
+    canonical == words && decoded.check(wave).is_ok() && is_expressible(decoded)
 }
 
-fn is_expressible(inst: &Inst) -> bool {
-    inst.src.iter().enumerate().all(|(index, &reg)| {
-        let ty = syntax_type(inst, index);
-        reg != Reg::LITERAL || !ty.is_16_bit() || inst.literal <= 0xffff
-    })
+/// The hardware takes a few operands that LLVM's assembler refuses.
+fn is_expressible(decoded: &Decoded) -> bool {
+    let implies_vcc = |inst: &Inst| inst.src[if decoded.dual.is_some() { 2 } else { 3 }] == Reg::VCC;
+    let names_vcc = |inst: &Inst| inst.src[..if decoded.dual.is_some() { 2 } else { 3 }].contains(&Reg::VCC);
+    let source_is_expressible = |inst: &Inst, index: usize| match (inst.src[index], syntax_type(inst, index)) {
+        (reg, _) if inst.op == Op::v_pk_fmac_f16 => reg.is_register(),
+        (Reg::LITERAL, ty) if ty.is_16_bit() && inst.literal > 0xffff => false,
+        (Reg::LITERAL, ty) if (inst.mods.neg | inst.mods.abs) >> index & 1 != 0 => {
+            ty != Type::F64 && !looks_inline(inst.literal, ty)
+        }
+        (reg, ty) => !reg.is_inline_constant() || reg.constant_value(ty).is_some(),
+    };
+    !(decoded.halves().any(implies_vcc) && decoded.halves().any(names_vcc))
+        && decoded.halves().all(|inst| {
+            (0..3).all(|index| source_is_expressible(inst, index))
+                && !(inst.op.has(Traits::SCALAR_DST) && inst.dst == Reg::M0)
+                && !(inst.op == Op::v_cndmask_b16 && needs_opsel_list(inst))
+        })
 }
 
-/// The type by which LLVM reads a source's constants.
+fn looks_inline(literal: u32, ty: Type) -> bool {
+    [literal.into(), ty.literal_value(literal)].into_iter().any(|bits| Reg::inline_constant(bits, ty).is_some())
+}
+
+/// A VGPR names its half itself; other operands cannot.
+fn needs_opsel_list(inst: &Inst) -> bool {
+    inst.mods.opsel != 0 || inst.src.iter().any(|reg| reg.is_high_half() && !reg.is_vgpr())
+}
+
+/// The type by which LLVM reads a source.
 fn syntax_type(inst: &Inst, index: usize) -> Type {
-    if inst.op.has(Traits::MIX) { Type::F16 } else { inst.op.info().src[index] }
+    match inst.op {
+        Op::v_alignbit_b32 | Op::v_alignbyte_b32 if index == 2 => Type::B16,
+        op if op.has(Traits::MIX) && !inst.src[index].is_vgpr() => Type::F16,
+        op => op.info().src[index],
+    }
 }
 
 impl Decoded {
@@ -289,9 +315,9 @@ impl<'a, 'f> Printer<'a, 'f> {
             }
         } else if matches!(inst.op, Op::v_permlane16_b32 | Op::v_permlanex16_b32) {
             self.bit_list("op_sel", inst.opsel_field(), 0, 2)?;
-        } else if mods.opsel != 0 || inst.src.iter().any(|reg| reg.is_high_half() && !reg.is_vgpr()) {
-            // A VGPR names its half itself. The result's bit follows those of the sources.
-            let opsel = inst.opsel_field();
+        } else if needs_opsel_list(inst) {
+            // The result's bit follows those of the sources.
+            let opsel = inst.opsel_field() | u8::from(inst.src[2].is_high_half()) << 2;
             self.bit_list("op_sel", opsel & 7 | (opsel >> 3) << sources, 0, sources + 1)?;
         }
         self.flags(&[(Flags::CLAMP, "clamp")])?;
@@ -360,17 +386,17 @@ fn source_value(inst: &Inst, index: usize, wave: WaveSize) -> impl Display {
         Reg::LITERAL => {
             // The assembler would turn such a literal into an inline constant, where it has the choice.
             let has_choice = !matches!(inst.op.format(), Format::Sopk) && (index == 0 || !inst.op.has(Traits::NO_VOP3));
-            let value = if ty == Type::I64 { inst.literal.into() } else { ty.literal_value(inst.literal) };
-            match Reg::inline_constant(value, ty) {
-                Some(_) if has_choice => write!(f, "lit({:#x})", inst.literal),
-                _ => write!(f, "{:#x}", inst.literal),
+            if has_choice && looks_inline(inst.literal, ty) {
+                write!(f, "lit({:#x})", inst.literal)
+            } else {
+                write!(f, "{:#x}", inst.literal)
             }
         }
         Reg::NONE if !inst.op.is_vmem() => f.write_str("null"),
         Reg(code @ 240..=248) => f.write_str(FLOATS[usize::from(code - 240)]),
         _ => match reg.constant_value(Type::I64) {
             Some(integer) => write!(f, "{}", integer as i64),
-            None => register(reg, inst.op.info().src[index], inst.src_dwords(index, wave)).fmt(f),
+            None => register(reg, ty, inst.src_dwords(index, wave)).fmt(f),
         },
     })
 }

@@ -4,4 +4,5 @@
 //! `WAVESMITH_SHARED` names (`../shared` by default). What is missing makes them fail.
 
 mod code_object;
+mod encoding;
 mod tools;
