@@ -39,10 +39,10 @@ enum Section {
     Constants,
     Symbols,
     Strings,
-    SectionNames,
+    Names,
 }
 
-const SECTION_COUNT: usize = Section::SectionNames as usize + 1;
+const SECTION_COUNT: usize = Section::Names as usize + 1;
 const SECTION_NAMES: &str =
     "\0.note\0.rodata\0.dynstr\0.dynsym\0.hash\0.dynamic\0.text\0.rodata.constants\0.symtab\0.strtab\0.shstrtab\0";
 
@@ -91,7 +91,7 @@ impl File<'_> {
         contents(self.out);
         let sh_addr = match section {
             Section::Text | Section::Constants => sh_offset + PAGE,
-            Section::Symbols | Section::Strings | Section::SectionNames => 0,
+            Section::Symbols | Section::Strings | Section::Names => 0,
             _ => sh_offset,
         };
         let sh_size = self.out.len() as u64 - sh_offset;
@@ -167,7 +167,7 @@ impl File<'_> {
         let header = encoder.symtab_section_header(Section::Strings as u32, 1);
         self.section(Section::Symbols, header, reserve(symbols.len()));
         self.section(Section::Strings, encoder.strtab_section_header(), |out| out.extend_from_within(strings));
-        self.section(Section::SectionNames, encoder.strtab_section_header(), |out| {
+        self.section(Section::Names, encoder.strtab_section_header(), |out| {
             out.extend_from_slice(SECTION_NAMES.as_bytes())
         });
     }
@@ -225,7 +225,7 @@ impl File<'_> {
             segment_num: SEGMENT_COUNT as u32,
             e_shoff: self.out.len() as u64,
             section_num: SECTION_COUNT as u32,
-            shstrtab_index: Section::SectionNames as u32,
+            shstrtab_index: Section::Names as u32,
         };
         let mut sh_name = 0;
         for (header, name) in self.sections.iter().zip(SECTION_NAMES.split_inclusive('\0')) {

@@ -1,0 +1,160 @@
+//! Compiles many modules, on one thread or several, with the same results.
+
+use std::{
+    cell::{Cell, RefCell},
+    cmp::Reverse,
+    io::{self, IsTerminal},
+    sync::{
+        OnceLock,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result};
+use indicatif::{ProgressBar, ProgressStyle};
+use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
+use wavesmith::{Compiled, Compiler, EntryPoint, Options};
+
+use super::{code_options::CodeOptions, files, inputs::Module, panics, table::Row};
+
+/// A batch that ends sooner shows no progress bar, and does not pay for one.
+const PATIENCE: Duration = Duration::from_millis(200);
+/// That of a main thread, so that what compiles on one thread compiles on several.
+const STACK_BYTES: usize = 8 << 20;
+/// Most modules come in one read. Pages that no module reaches are never touched.
+const READ_BYTES: usize = 1 << 18;
+
+thread_local! {
+    static COMPILER: RefCell<Compiler> = RefCell::new(Compiler::new());
+    static SPIRV: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+}
+
+/// What came of an entry point, or of a module whose entry points cannot be listed.
+pub type Outcome<'a> = Result<Row<'a>>;
+
+/// A shader that has just compiled.
+pub struct Shader<'a> {
+    pub module: &'a Module,
+    pub entries: &'a [EntryPoint],
+    pub entry: usize,
+    pub compiled: Compiled<'a>,
+}
+
+pub struct Batch<'a> {
+    pub code: &'a CodeOptions,
+    pub options: Options,
+    pub workers: Workers,
+    /// Takes each result, on the thread that compiled it.
+    pub emit: &'a (dyn Fn(&Shader) -> Result<()> + Sync),
+    pub shows_progress: bool,
+}
+
+impl Batch<'_> {
+    /// The outcomes of each module.
+    pub fn run<'m>(&self, modules: &'m [Module]) -> Vec<Vec<Outcome<'m>>> {
+        let progress = Progress::new(modules.len());
+        let size = |module: &Module| module.path.metadata().map_or(0, |file| file.len());
+        self.workers.map(modules, size, |module| {
+            // Taken, not borrowed: while this thread waits for the module's entry points it may start on other work.
+            let mut spirv = SPIRV.take();
+            let outcomes = self.module(module, &mut spirv).with_context(|| module.path.display().to_string());
+            SPIRV.set(spirv);
+            if self.shows_progress {
+                progress.step();
+            }
+            outcomes.unwrap_or_else(|cause| vec![Err(cause)])
+        })
+    }
+
+    fn module<'m>(&self, module: &'m Module, spirv: &mut Vec<u8>) -> Result<Vec<Outcome<'m>>> {
+        spirv.clear();
+        spirv.reserve(READ_BYTES);
+        files::read_into(&module.path, spirv).context("cannot read it")?;
+        let entries = panics::catch(|| wavesmith::entry_points(spirv))??;
+        let compile = |&entry: &usize| {
+            self.entry_point(module, spirv, &entries, entry).with_context(|| match entries.len() {
+                1 => module.path.display().to_string(),
+                _ => format!("{}: entry point {:?}", module.path.display(), entries[entry].name),
+            })
+        };
+        Ok(self.workers.map(&self.code.select(&entries)?, |_| 0, compile))
+    }
+
+    fn entry_point<'m>(&self, module: &'m Module, spirv: &[u8], entries: &[EntryPoint], entry: usize) -> Outcome<'m> {
+        let compile = |compiler: &mut Compiler| {
+            let start = Instant::now();
+            let compiled = compiler.compile(spirv, entry, &self.options)?;
+            let row = Row {
+                time: start.elapsed(),
+                shader: &module.path,
+                entry: entries[entry].clone(),
+                gpu: compiled.kernel.gpu,
+                wave: compiled.kernel.wave,
+                statistics: compiled.statistics,
+            };
+            (self.emit)(&Shader { module, entries, entry, compiled })?;
+            Ok(row)
+        };
+        panics::catch(|| COMPILER.with_borrow_mut(compile)).inspect_err(|_| COMPILER.set(Compiler::new()))?
+    }
+}
+
+/// Threads that start only once there is work for more than one.
+pub struct Workers {
+    count: usize,
+    pool: OnceLock<Option<ThreadPool>>,
+}
+
+impl Workers {
+    /// A count of 0 asks for one on each CPU.
+    pub fn new(count: usize) -> Self {
+        Self { count, pool: OnceLock::new() }
+    }
+
+    /// The results in the order of `items`. The largest start first, so that no thread ends long after the others.
+    fn map<'i, T: Sync, R: Send>(
+        &self,
+        items: &'i [T],
+        size: impl Fn(&T) -> u64,
+        work: impl Fn(&'i T) -> R + Sync,
+    ) -> Vec<R> {
+        // Where the system gives no threads, this one does it all.
+        let start = || ThreadPoolBuilder::new().num_threads(self.count).stack_size(STACK_BYTES).build().ok();
+        let pool = if self.count == 1 || items.len() <= 1 { &None } else { self.pool.get_or_init(start) };
+        let Some(pool) = pool else { return items.iter().map(work).collect() };
+        let mut order: Vec<usize> = (0..items.len()).collect();
+        order.sort_by_cached_key(|&index| Reverse(size(&items[index])));
+        let mut results: Vec<(usize, R)> =
+            pool.install(|| order.into_iter().par_bridge().map(|index| (index, work(&items[index]))).collect());
+        results.sort_unstable_by_key(|result| result.0);
+        results.into_iter().map(|result| result.1).collect()
+    }
+}
+
+struct Progress {
+    start: Instant,
+    total: u64,
+    done: AtomicU64,
+    /// `None` inside when stderr is no terminal. Dropping the bar clears it.
+    bar: OnceLock<Option<ProgressBar>>,
+}
+
+impl Progress {
+    fn new(total: usize) -> Self {
+        Self { start: Instant::now(), total: total as u64, done: 0.into(), bar: OnceLock::new() }
+    }
+
+    fn step(&self) {
+        let done = self.done.fetch_add(1, Ordering::Relaxed) + 1;
+        let bar = || {
+            let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} modules, {elapsed}").ok()?;
+            io::stderr().is_terminal().then(|| ProgressBar::new(self.total).with_style(style))
+        };
+        if self.start.elapsed() > PATIENCE
+            && let Some(bar) = self.bar.get_or_init(bar)
+        {
+            bar.set_position(done);
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! The flags that decide what code a shader gets, for every command that compiles.
+
+use anyhow::{Context, Result, bail};
+use wavesmith::{EntryPoint, Error, ErrorKind, Gpu, Optimizations, Options, SpecValue, isa::WaveSize};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Code options")]
+pub struct CodeOptions {
+    /// The GPU to compile for
+    #[arg(long, default_value_t)]
+    gpu: Gpu,
+    /// Lanes in a wave [default: 64 if the shader can observe it, else the compiler's choice]
+    #[arg(long, value_name = "32|64", value_parser = parse_wave)]
+    wave: Option<WaveSize>,
+    /// Take only the entry point of this name
+    #[arg(long, value_name = "NAME")]
+    entry: Option<String>,
+    /// Set a specialization constant to true, false, an integer, a float or 0x raw bits
+    #[arg(long, value_name = "ID=VALUE", value_parser = parse_spec)]
+    spec: Vec<(u32, SpecValue)>,
+    /// Turn off optimizations; an unknown name lists the choices
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    disable: Vec<Optimizations>,
+    /// Run the IR verifiers and the register allocation checker
+    #[arg(long)]
+    verify: bool,
+    /// Follow the exact rules of robustBufferAccess2
+    #[arg(long)]
+    robust: bool,
+    /// Spill rather than use more vector registers
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    max_vgprs: Option<u16>,
+    /// Spill rather than use more scalar registers
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    max_sgprs: Option<u16>,
+}
+
+impl CodeOptions {
+    pub fn options(&self) -> Options {
+        Options {
+            gpu: self.gpu,
+            wave: self.wave,
+            specialization: self.spec.clone(),
+            disabled: self.disable.iter().copied().collect(),
+            verify: self.verify,
+            robust: self.robust,
+            max_vgprs: self.max_vgprs,
+            max_sgprs: self.max_sgprs,
+            ..Options::default()
+        }
+    }
+
+    /// The indices of the entry points that `--entry` selects. There is at least one.
+    pub fn select(&self, entries: &[EntryPoint]) -> Result<Vec<usize>, Error> {
+        let wanted = |&index: &usize| self.entry.as_ref().is_none_or(|name| *name == entries[index].name);
+        let selected: Vec<usize> = (0..entries.len()).filter(wanted).collect();
+        match &self.entry {
+            _ if !selected.is_empty() => Ok(selected),
+            Some(name) if !entries.is_empty() => {
+                let names: Vec<_> = entries.iter().map(|entry| &entry.name).collect();
+                Err(Error::new(ErrorKind::Options, format_args!("no entry point is named {name:?}; it has {names:?}")))
+            }
+            _ => Err(Error::new(ErrorKind::Invalid, "the module has no entry point")),
+        }
+    }
+}
+
+fn parse_wave(text: &str) -> Result<WaveSize> {
+    match text {
+        "32" => Ok(WaveSize::W32),
+        "64" => Ok(WaveSize::W64),
+        _ => bail!("expected 32 or 64"),
+    }
+}
+
+fn parse_spec(text: &str) -> Result<(u32, SpecValue)> {
+    let (id, value) = text.split_once('=').context("expected ID=VALUE")?;
+    Ok((id.parse().context("the ID must be a number")?, value.parse()?))
+}

@@ -1,0 +1,39 @@
+//! The command line. `docs/cli.md` describes it.
+
+mod batch;
+mod code_options;
+mod compile;
+mod files;
+mod inputs;
+mod listing;
+mod messages;
+mod outputs;
+mod panics;
+mod table;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Compiles Vulkan SPIR-V to AMD RDNA machine code, and runs that code in a simulator
+#[derive(Parser)]
+#[command(name = "wavesmith", version)]
+enum Command {
+    /// Compile shaders to code objects
+    Compile(compile::Args),
+    /// Print a code object's machine code
+    Disasm(listing::Args),
+}
+
+pub fn main() -> ExitCode {
+    let command = Command::parse();
+    panics::silence();
+    let result = panics::catch(|| match command {
+        Command::Compile(args) => compile::main(&args),
+        Command::Disasm(args) => listing::main(&args).map(|()| ExitCode::SUCCESS),
+    });
+    result.unwrap_or_else(|panic| Err(panic.into())).unwrap_or_else(|cause| {
+        messages::report(format_args!("{cause:#}"));
+        ExitCode::FAILURE
+    })
+}

@@ -1,0 +1,56 @@
+//! Names the files under `-o`: each shader gets its own, and none lies outside.
+
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result};
+use wavesmith::EntryPoint;
+
+use super::{
+    files,
+    inputs::{self, Module},
+};
+
+/// Leaves most of a file name's 255 bytes to the module's name.
+const LONGEST_ENTRY_NAME: usize = 96;
+
+/// For each INPUT, the output folder that mirrors it (or, for a file, the folder that holds it).
+pub struct Mirror(Vec<PathBuf>);
+
+impl Mirror {
+    /// `output` stands for the deepest folder that holds all of `inputs`.
+    pub fn new(output: &Path, inputs: &[PathBuf]) -> Result<Self> {
+        std::fs::create_dir_all(output).with_context(|| format!("cannot make the folder {}", output.display()))?;
+        // An input that is not there has no folder, and fails when it is read.
+        let folders: Vec<Option<PathBuf>> = (inputs.iter())
+            .map(|input| if input.is_dir() { input } else { files::folder_of(input) }.canonicalize().ok())
+            .collect();
+        let shared = |a: &Path, b: &Path| a.iter().zip(b).take_while(|(a, b)| a == b).count();
+        let found = || folders.iter().flatten();
+        let depth = found().next().and_then(|first| found().map(|other| shared(first, other)).min()).unwrap_or(0);
+        let mirror = |folder: &Option<PathBuf>| {
+            let below = folder.iter().flat_map(|folder| folder.components().skip(depth));
+            output.components().chain(below.filter(|part| matches!(part, Component::Normal(_)))).collect()
+        };
+        Ok(Self(folders.iter().map(mirror).collect()))
+    }
+
+    /// The path of a shader's outputs, without their extension: `blur.comp.spv` gives `blur.comp.main`.
+    ///
+    /// The entry point's part holds neither `.` nor `+`, so the last of those tells which module it was.
+    pub fn stem(&self, module: &Module, entries: &[EntryPoint], entry: usize) -> PathBuf {
+        let mut path = self.0[module.input].clone();
+        path.extend(module.tail());
+        let separator = if inputs::is_module(&path) && path.set_extension("") { "." } else { "+" };
+        path.as_mut_os_string().extend([separator.as_ref(), entry_name(entries, entry).as_ref()]);
+        path
+    }
+}
+
+/// The entry point's name in letters, digits and `_`. Where that is not the whole name, or not unique, its index follows.
+fn entry_name(entries: &[EntryPoint], entry: usize) -> String {
+    let name = &entries[entry].name;
+    let safe: String =
+        name.chars().take(LONGEST_ENTRY_NAME).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+    let is_first = || !entries[..entry].iter().any(|earlier| earlier.name.eq_ignore_ascii_case(name));
+    if safe == *name && is_first() { safe } else { format!("{safe}-{entry}") }
+}
