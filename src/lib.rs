@@ -1,6 +1,7 @@
 //! An offline optimizing compiler from Vulkan SPIR-V to AMD RDNA machine code, and a simulator to run that code.
 
 mod compiler;
+pub mod emit;
 mod error;
 pub mod isa;
 pub mod object;

@@ -1,0 +1,234 @@
+//! Streams out the instructions with their waits, cures and hints, and counts them.
+
+use super::branches::Span;
+use super::code::{Code, FENCE};
+use super::hazards::Cures;
+use super::is_exec;
+use super::output::Output;
+use super::timing::{Clock, Delay};
+use super::waits::Wait;
+use crate::isa::{Format, Inst, Op, Reg, Traits, Type, WaveSize, encode};
+use crate::{Result, Statistics, object};
+
+/// The field allows 63, but longer clauses are known to misbehave.
+const LONGEST_CLAUSE: usize = 32;
+/// How many instructions after its first dependency an `s_delay_alu` can place its second.
+const FARTHEST_DELAY_SKIP: u32 = 5;
+/// What the estimates assume of loops by their depth: 8 turns, then 4, then 2.
+const TURNS_BY_DEPTH: [u64; 6] = [1, 8, 32, 64, 128, 256];
+
+#[derive(Default)]
+pub(super) struct Assembler {
+    output: Output,
+    clock: Clock,
+    counts: Statistics,
+    /// The word of an `s_delay_alu` with room for a second dependency, and the number of the instruction it delays.
+    open_delay: Option<(usize, u32)>,
+    /// The word that each `s_getpc_b64` points at, and the literal that gets the distance from there to the data.
+    data_references: Vec<(usize, usize)>,
+}
+
+impl Assembler {
+    pub fn words(&self) -> &[u32] {
+        &self.output.words
+    }
+
+    pub fn count(&self, statistics: &mut Statistics) {
+        let Statistics { instructions, hints, moves, branches, valu, salu, vmem, smem, .. } = self.counts;
+        let Statistics { latency, inverse_throughput, .. } = self.counts;
+        *statistics = Statistics {
+            instructions: instructions + self.output.relays,
+            branches: branches + self.output.relays,
+            hints,
+            moves,
+            valu,
+            salu,
+            vmem,
+            smem,
+            latency,
+            inverse_throughput,
+            ..*statistics
+        };
+    }
+
+    pub fn run(&mut self, code: &Code, spans: &[Span], waits: &[Wait], cures: &[Cures], wave: WaveSize) -> Result<()> {
+        self.output.reset(spans.len());
+        self.clock.drain();
+        self.counts = Statistics::default();
+        self.data_references.clear();
+        self.open_delay = None;
+        let mut totals = [0; 3];
+        for (index, span) in (0..).zip(spans) {
+            let before = self.cycles();
+            self.output.begin_span(index, span);
+            if span.is_target {
+                self.open_delay = None;
+            }
+            self.span(&code.insts[span.insts()], &waits[span.insts()], &cures[span.insts()], wave);
+            if let Some(target) = span.target {
+                self.output.link(target);
+                self.open_delay = None;
+            }
+            if !span.falls_through {
+                self.clock.jump();
+            }
+            let turns = TURNS_BY_DEPTH[(span.loop_depth as usize).min(TURNS_BY_DEPTH.len() - 1)];
+            for ((total, after), before) in totals.iter_mut().zip(self.cycles()).zip(before) {
+                *total += (after - before) * turns;
+            }
+        }
+        let [latency, valu_busy, others] = totals.map(|cycles| u32::try_from(cycles).unwrap_or(u32::MAX));
+        self.counts.latency = latency;
+        // For 64 invocations, so that the wave sizes compare.
+        self.counts.inverse_throughput = valu_busy.max(others).saturating_mul(64 / wave.lanes());
+
+        let data = object::data_offset(size_of_val(self.words()));
+        for &(pc, literal) in &self.data_references {
+            self.output.words[literal] = (data - 4 * pc) as u32;
+        }
+        self.output.finish()
+    }
+
+    fn cycles(&self) -> [u64; 3] {
+        [self.clock.now, self.clock.valu_busy, self.clock.others]
+    }
+
+    fn span(&mut self, insts: &[Inst], waits: &[Wait], cures: &[Cures], wave: WaveSize) {
+        // A fence's wait is held back to be merged with the next instruction's.
+        let (mut held, mut clause_end, mut pc) = (Wait::default(), 0, None);
+        for (index, ((inst, &wait), &cures)) in insts.iter().zip(waits).zip(cures).enumerate() {
+            if self.output.may_need_relays() && index >= clause_end {
+                self.open_delay = None;
+                self.output.place_relays();
+            }
+            if inst.op == FENCE {
+                held = held.and(wait);
+                continue;
+            }
+            if wait != Wait::default() || held != Wait::default() {
+                self.wait(std::mem::take(&mut held).and(wait));
+            }
+            if !cures.is_empty() {
+                self.cure(cures, wave);
+            }
+            if inst.op.is_valu() {
+                self.valu(inst, wave);
+                continue;
+            }
+            if index >= clause_end && inst.op.has(Traits::LOAD) && !inst.op.is_lds() {
+                clause_end = index + self.begin_clause(&insts[index..], &waits[index..]);
+            }
+            self.other(inst);
+            let end = self.words().len();
+            self.data_references.extend(pc.take().map(|pc| (pc, end - 1)));
+            pc = (inst.op == Op::s_getpc_b64).then_some(end);
+        }
+        self.wait(held);
+    }
+
+    #[inline]
+    fn put(&mut self, inst: &Inst) {
+        let mut inst = *inst;
+        inst.shrink();
+        encode(&inst, &mut self.output.words);
+        self.counts.instructions += 1;
+    }
+
+    #[inline(never)]
+    fn put_immediate(&mut self, op: Op, imm: i32) {
+        encode(&Inst::immediate(op, imm), &mut self.output.words);
+        self.counts.instructions += 1;
+    }
+
+    fn wait(&mut self, wait: Wait) {
+        if let Some(waitcnt) = wait.waitcnt() {
+            self.put_immediate(Op::s_waitcnt, waitcnt.pack());
+            self.clock.wait(wait);
+        }
+        if wait.for_stores {
+            self.put(&Inst::new(Op::s_waitcnt_vscnt, Reg::NONE, [Reg::NULL]));
+        }
+    }
+
+    #[cold]
+    fn cure(&mut self, cures: Cures, wave: WaveSize) {
+        if cures.contains(Cures::V_NOP) {
+            self.valu(&Inst::immediate(Op::v_nop, 0), wave);
+        }
+        if let Some(depctr) = cures.depctr() {
+            self.put_immediate(Op::s_waitcnt_depctr, depctr.pack());
+        }
+        if cures.intersects(Cures::VA_VDST | Cures::VA_SDST | Cures::VA_VCC) {
+            self.clock.finish_valu();
+        }
+    }
+
+    #[inline]
+    fn valu(&mut self, inst: &Inst, wave: WaveSize) {
+        let delay = self.clock.issue_valu(inst, wave);
+        if delay != Delay::default() {
+            self.delay(delay);
+        }
+        self.put(inst);
+        self.counts.valu += 1;
+        let is_move = matches!(inst.op, Op::v_mov_b32 | Op::v_mov_b16 | Op::v_swap_b32 | Op::v_swap_b16);
+        self.counts.moves += u32::from(is_move && !inst.is_dpp() && !is_exec(inst.src[0]));
+    }
+
+    fn delay(&mut self, Delay { valu, transcendental }: Delay) {
+        const SKIP_SHIFT: u32 = 4;
+        const SECOND_SHIFT: u32 = 7;
+        let is_single = valu == 0 || transcendental == 0;
+        let code = if is_single {
+            u32::from(valu | transcendental)
+        } else {
+            u32::from(transcendental) | u32::from(valu) << SECOND_SHIFT
+        };
+        let open = self.open_delay.take().map(|(word, first)| (word, self.counts.instructions - first));
+        if let Some((word, skip)) = open.filter(|&(_, skip)| is_single && skip <= FARTHEST_DELAY_SKIP) {
+            self.output.words[word] |= skip << SKIP_SHIFT | code << SECOND_SHIFT;
+            return;
+        }
+        self.put_immediate(Op::s_delay_alu, code as i32);
+        self.counts.hints += 1;
+        self.open_delay = is_single.then_some((self.words().len() - 1, self.counts.instructions));
+    }
+
+    /// Starts a clause if like loads follow the first with no wait between, and returns their number.
+    fn begin_clause(&mut self, insts: &[Inst], waits: &[Wait]) -> usize {
+        let first = &insts[0];
+        // Loads through different descriptors are unlikely to share cache lines.
+        let descriptor = |inst: &Inst| (inst.op.info().src[0] == Type::B128).then_some(inst.src[0]);
+        let is_alike = |inst: &Inst| {
+            inst.op.has(Traits::LOAD) && inst.op.format() == first.op.format() && descriptor(inst) == descriptor(first)
+        };
+        let followers = insts.iter().zip(waits).take(LONGEST_CLAUSE).skip(1);
+        let followers = followers.take_while(|&(inst, &wait)| is_alike(inst) && wait == Wait::default()).count();
+        if followers > 0 {
+            self.put_immediate(Op::s_clause, followers as i32);
+            self.counts.hints += 1;
+        }
+        1 + followers
+    }
+
+    #[inline]
+    fn other(&mut self, inst: &Inst) {
+        self.clock.issue_other(inst);
+        self.put(inst);
+        let (counts, info) = (&mut self.counts, inst.op.info());
+        match info.format {
+            Format::Sopp => {
+                counts.branches += u32::from(info.has(Traits::BRANCH));
+                counts.hints += u32::from(inst.op == Op::s_nop);
+            }
+            Format::Smem => counts.smem += u32::from(info.src_count > 0),
+            Format::Mubuf | Format::Global | Format::Scratch => counts.vmem += u32::from(info.src_count > 0),
+            Format::Ds => {}
+            _ => {
+                let is_move = matches!(inst.op, Op::s_mov_b32 | Op::s_mov_b64 | Op::s_movk_i32);
+                counts.moves += u32::from(is_move && !is_exec(inst.dst) && !is_exec(inst.src[0]));
+                counts.salu += 1;
+            }
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! The emitter's input.
+
+use crate::Result;
+use crate::error::error;
+use crate::isa::{Inst, Op, Reg, Traits, WaveSize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Label(pub(super) u32);
+
+bitflags::bitflags! {
+    /// Kinds of memory access. A vector atomic is a load if it returns a value, and a store otherwise.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Accesses: u8 {
+        const LDS = 1;
+        const VECTOR_LOADS = 1 << 1;
+        const VECTOR_STORES = 1 << 2;
+        const SCALAR_LOADS = 1 << 3;
+    }
+}
+
+/// Stands for a fence among the instructions, with the [`Accesses`] as its immediate.
+pub(super) const FENCE: Op = Op::s_waitcnt;
+
+/// How a block ends. Each but `Next` means that its last instruction is the branch or the `s_endpgm`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Exit {
+    Next,
+    Conditional,
+    /// A conditional branch that is only an optimization.
+    Skip,
+    Jump,
+    End,
+}
+
+impl Exit {
+    pub fn branches(self) -> bool {
+        matches!(self, Exit::Conditional | Exit::Skip | Exit::Jump)
+    }
+
+    pub fn falls_through(self) -> bool {
+        matches!(self, Exit::Next | Exit::Conditional | Exit::Skip)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Block {
+    pub start: u32,
+    pub end: u32,
+    pub exit: Exit,
+    /// The branch's label; its block, once branch clean-up has begun.
+    pub target: u32,
+}
+
+pub(super) const UNBOUND: u32 = u32::MAX;
+
+/// Instructions with their final registers, in layout order, without waits, hints or hazard cures.
+///
+/// A loop is a contiguous range with backward branches. Every path must reach an `s_endpgm`.
+#[derive(Default)]
+pub struct Code {
+    pub(super) insts: Vec<Inst>,
+    /// None is empty. Instructions after the last one belong to the block that is still open.
+    pub(super) blocks: Vec<Block>,
+    /// The block of each label.
+    pub(super) labels: Vec<u32>,
+    /// Every kind of access that some fence waits for.
+    pub(super) fenced: Accesses,
+}
+
+impl Code {
+    pub fn clear(&mut self) {
+        self.insts.clear();
+        self.blocks.clear();
+        self.labels.clear();
+        self.fenced = Accesses::empty();
+    }
+
+    pub fn new_label(&mut self) -> Label {
+        self.labels.push(UNBOUND);
+        Label(self.labels.len() as u32 - 1)
+    }
+
+    pub fn bind(&mut self, label: Label) {
+        if self.open_block_start() as usize != self.insts.len() {
+            self.close_block(Exit::Next, UNBOUND);
+        }
+        self.labels[label.0 as usize] = self.blocks.len() as u32;
+    }
+
+    /// Appends anything but a branch, an `s_waitcnt` or an `s_getpc_b64`, which have methods of their own.
+    #[inline]
+    pub fn push(&mut self, inst: Inst) {
+        debug_assert!(!inst.op.has(Traits::BRANCH) && !matches!(inst.op, FENCE | Op::s_getpc_b64));
+        self.insts.push(inst);
+        if inst.op == Op::s_endpgm {
+            self.close_block(Exit::End, UNBOUND);
+        }
+    }
+
+    /// Appends an `s_branch` or an `s_cbranch_*`. The label may be any distance away.
+    pub fn branch(&mut self, op: Op, label: Label) {
+        self.insts.push(Inst::immediate(op, 0));
+        self.close_block(if op == Op::s_branch { Exit::Jump } else { Exit::Conditional }, label.0);
+    }
+
+    /// Appends an `s_cbranch_execz` that may be dropped, so that the few ALU and LDS instructions before `label` run
+    /// with no lane active. Their scalar results must do no harm there.
+    pub fn skip_if_empty(&mut self, label: Label) {
+        self.insts.push(Inst::immediate(Op::s_cbranch_execz, 0));
+        self.close_block(Exit::Skip, label.0);
+    }
+
+    /// Puts the address of the constant data into the SGPR pair `dst`. Clobbers SCC.
+    pub fn data_address(&mut self, dst: Reg) {
+        let high = Reg(dst.0 + 1);
+        self.insts.extend([
+            Inst::new(Op::s_getpc_b64, dst, []),
+            // The assembler fills in the literal that follows an `s_getpc_b64`.
+            Inst { literal: i32::MAX as u32, ..Inst::new(Op::s_add_u32, dst, [dst, Reg::LITERAL]) },
+            Inst::new(Op::s_addc_u32, high, [high, Reg::ZERO]),
+        ]);
+    }
+
+    /// Waits until the earlier accesses of these kinds are complete.
+    pub fn fence(&mut self, accesses: Accesses) {
+        self.insts.push(Inst::immediate(FENCE, accesses.bits().into()));
+        self.fenced |= accesses;
+    }
+
+    pub(super) fn verify(&self, wave: WaveSize) -> Result<()> {
+        self.insts.iter().try_for_each(|&(mut inst)| {
+            inst.shrink();
+            inst.check(wave).map_err(|fault| error!(Internal, "`{}`: {fault}", inst.display(wave)))
+        })
+    }
+
+    fn open_block_start(&self) -> u32 {
+        self.blocks.last().map_or(0, |block| block.end)
+    }
+
+    fn close_block(&mut self, exit: Exit, target: u32) {
+        self.blocks.push(Block { start: self.open_block_start(), end: self.insts.len() as u32, exit, target });
+    }
+}

@@ -1,0 +1,273 @@
+//! The gfx11 hazards that compute shaders can meet. `docs/hazards.md` gives each with its trigger and cure.
+
+use super::flow::Analysis;
+use super::{is_exec, scalar_bits};
+use crate::isa::{Depctr, Inst, Op, Reg, Traits, WaveSize};
+
+bitflags::bitflags! {
+    /// What must precede an instruction: fields of `s_waitcnt_depctr` at zero, or a `v_nop`.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub(super) struct Cures: u8 {
+        const VA_VDST = 1;
+        const VA_SDST = 1 << 1;
+        const VA_VCC = 1 << 2;
+        const SA_SDST = 1 << 3;
+        const V_NOP = 1 << 4;
+    }
+}
+
+impl Cures {
+    pub fn depctr(self) -> Option<Depctr> {
+        let field = |cure, any| if self.contains(cure) { 0 } else { any };
+        let none = Depctr::NONE;
+        (!(self - Cures::V_NOP).is_empty()).then(|| Depctr {
+            va_vdst: field(Cures::VA_VDST, none.va_vdst),
+            va_sdst: field(Cures::VA_SDST, none.va_sdst),
+            va_vcc: field(Cures::VA_VCC, none.va_vcc),
+            sa_sdst: field(Cures::SA_SDST, none.sa_sdst),
+            ..none
+        })
+    }
+}
+
+/// The result of a transcendental instruction; after a join, a range that covers those of all paths.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct TransResult {
+    start: u16,
+    end: u16,
+    /// How many more VALU instructions must not read it.
+    unsafe_for: u8,
+}
+
+impl TransResult {
+    const WINDOW: u8 = 6;
+
+    fn overlaps(self, first: Reg, length: u32) -> bool {
+        self.unsafe_for > 0 && first.0 < self.end && self.start < first.0 + length as u16
+    }
+
+    fn join(self, other: Self) -> Self {
+        match (self.unsafe_for, other.unsafe_for) {
+            (_, 0) => self,
+            (0, _) => other,
+            (a, b) => Self { start: self.start.min(other.start), end: self.end.max(other.end), unsafe_for: a.max(b) },
+        }
+    }
+}
+
+/// The latest VGPR writes and the scalar writes of `exec` between them.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Forwarding {
+    /// What each of the last VALU instructions wrote, youngest first, as a set of VGPR numbers modulo 64.
+    writes: [u64; Self::SECOND_WRITE_AGES + Self::FIRST_WRITE_DISTANCE],
+    /// Bit `n`: `exec` was written right after the instruction of age `n`.
+    exec_writes: u8,
+}
+
+impl Forwarding {
+    const SECOND_WRITE_AGES: usize = 5;
+    const FIRST_WRITE_DISTANCE: usize = 3;
+
+    fn vgpr_bits(first: Reg, length: u32) -> u64 {
+        if first.is_vgpr() { ((1u64 << length) - 1).rotate_left(first.index().into()) } else { 0 }
+    }
+
+    fn is_partial_for(&self, inst: &Inst) -> bool {
+        // For each age, which of the registers that `inst` reads were written then.
+        let (mut sources, mut seen, mut count) = ([0u16; 8], [Reg::NONE; 16], 0);
+        inst.for_each_read(WaveSize::W64, |first, length| {
+            for reg in (first.0..).take(length as usize).map(Reg).filter(|reg| reg.is_vgpr()) {
+                if !seen[..count].contains(&reg) {
+                    for (sources, written) in sources.iter_mut().zip(self.writes) {
+                        *sources |= u16::from(written & Self::vgpr_bits(reg, 1) != 0) << count;
+                    }
+                    seen[count] = reg;
+                    count += 1;
+                }
+            }
+        });
+        (0..Self::SECOND_WRITE_AGES).filter(|&second| sources[second] != 0).any(|second| {
+            (second + 1..=second + Self::FIRST_WRITE_DISTANCE).any(|first| {
+                let between = (2u16 << first) - (2 << second);
+                let reads_both = sources[first] != 0 && (sources[first] | sources[second]).count_ones() > 1;
+                reads_both && u16::from(self.exec_writes) & between != 0
+            })
+        })
+    }
+}
+
+/// Sets of SGPRs that were read as a lane mask, and of those that were written after that.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Masks {
+    read: u128,
+    written_by_salu: u128,
+    written_by_valu: u128,
+}
+
+impl Masks {
+    const VCC: u128 = 3 << Reg::VCC.0;
+
+    /// The cures for reading `sgprs`, which then count as applied.
+    fn cure_read(&mut self, sgprs: u128) -> Cures {
+        let mut cures = Cures::empty();
+        if sgprs & self.written_by_salu != 0 {
+            cures |= Cures::SA_SDST;
+            self.written_by_salu = 0;
+        }
+        for (group, cure) in [(Self::VCC, Cures::VA_VCC), (!Self::VCC, Cures::VA_SDST)] {
+            if sgprs & self.written_by_valu & group != 0 {
+                cures |= cure;
+                self.written_by_valu &= !group;
+            }
+        }
+        cures
+    }
+
+    /// The registers that a write of the tuple puts at risk.
+    fn endangered_by(&self, first: Reg, length: u32) -> u128 {
+        Some(scalar_bits(first, length)).filter(|tuple| tuple & self.read != 0).unwrap_or(0)
+    }
+}
+
+/// The recent history of a wave. `forwarding` and `masks` matter only in wave64.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Pipeline {
+    /// The last two, youngest first: a third makes the oldest safe.
+    trans: [TransResult; 2],
+    follows_cmpx: bool,
+    forwarding: Forwarding,
+    masks: Masks,
+}
+
+impl Pipeline {
+    fn finish_vgpr_writes(&mut self) {
+        self.trans = Default::default();
+        self.forwarding = Forwarding::default();
+    }
+
+    #[inline]
+    fn step_valu(&mut self, inst: &Inst, wave: WaveSize) -> Cures {
+        let mut cures = Cures::empty();
+        let is_permlane = matches!(inst.op, Op::v_permlane16_b32 | Op::v_permlanex16_b32 | Op::v_permlane64_b32);
+        if self.follows_cmpx && is_permlane {
+            cures = Cures::V_NOP | self.step_nop(wave);
+        }
+        self.follows_cmpx = inst.op.has(Traits::WRITES_EXEC);
+
+        let mut must_finish =
+            wave == WaveSize::W64 && self.forwarding.exec_writes > 1 && self.forwarding.is_partial_for(inst);
+        if self.trans.iter().any(|result| result.unsafe_for > 0) {
+            inst.for_each_read(wave, |first, length| {
+                must_finish |= self.trans.iter().any(|result| result.overlaps(first, length));
+            });
+            self.trans.iter_mut().for_each(|result| result.unsafe_for = result.unsafe_for.saturating_sub(1));
+        }
+        if must_finish {
+            cures |= Cures::VA_VDST;
+            self.finish_vgpr_writes();
+        }
+        if inst.op.has(Traits::TRANSCENDENTAL) {
+            let (start, length) = (inst.dst.code(), inst.op.info().dst.dwords(wave) as u16);
+            self.trans = [TransResult { start, end: start + length, unsafe_for: TransResult::WINDOW }, self.trans[0]];
+        }
+        if wave == WaveSize::W64 {
+            cures |= self.step_wide_valu(inst);
+        }
+        cures
+    }
+
+    #[cold]
+    fn step_nop(&mut self, wave: WaveSize) -> Cures {
+        self.step_valu(&Inst::immediate(Op::v_nop, 0), wave)
+    }
+
+    fn step_wide_valu(&mut self, inst: &Inst) -> Cures {
+        let Self { masks, forwarding, .. } = self;
+        let mut sgprs = 0;
+        inst.for_each_read(WaveSize::W64, |first, length| {
+            if first.is_scalar() && !is_exec(first) {
+                sgprs |= scalar_bits(first, length);
+            }
+        });
+        let mut cures = Cures::empty();
+        if sgprs != 0 {
+            cures = masks.cure_read(sgprs);
+            masks.read = 0;
+        }
+        let mut vgprs = 0;
+        inst.for_each_write(WaveSize::W64, |first, length| {
+            vgprs |= Forwarding::vgpr_bits(first, length);
+            if first.is_scalar() {
+                masks.written_by_valu |= masks.endangered_by(first, length);
+            }
+        });
+        let sources = inst.op.info().sources();
+        if sgprs != 0 && sources.last().is_some_and(|ty| ty.is_mask()) {
+            let mask = inst.src[sources.len() - 1];
+            if mask.is_register() && !is_exec(mask) {
+                masks.read = scalar_bits(mask, 2);
+            }
+        }
+        let older = forwarding.writes;
+        forwarding.writes = std::array::from_fn(|age| if age == 0 { vgprs } else { older[age - 1] });
+        forwarding.exec_writes <<= 1;
+        cures
+    }
+
+    fn step_wide_salu(&mut self, inst: &Inst) -> Cures {
+        let Self { masks, forwarding, .. } = self;
+        let mut cures = Cures::empty();
+        if masks.written_by_salu | masks.written_by_valu != 0 {
+            inst.for_each_read(WaveSize::W64, |first, length| cures |= masks.cure_read(scalar_bits(first, length)));
+        }
+        inst.for_each_write(WaveSize::W64, |first, length| {
+            forwarding.exec_writes |= u8::from(is_exec(first));
+            masks.written_by_salu |= masks.endangered_by(first, length);
+        });
+        cures
+    }
+}
+
+impl Analysis for Pipeline {
+    type State = Pipeline;
+    type Need = Cures;
+
+    #[inline]
+    fn step(&mut self, inst: &Inst, wave: WaveSize) -> Cures {
+        if inst.op.is_valu() {
+            return self.step_valu(inst, wave);
+        }
+        if inst.op.is_vmem() || inst.op.is_lds() {
+            // The hardware holds these back until the VALU has written its VGPRs.
+            self.finish_vgpr_writes();
+        } else if wave == WaveSize::W64 && inst.op.is_salu() {
+            return self.step_wide_salu(inst);
+        }
+        Cures::empty()
+    }
+
+    fn join_into(&mut self, state: &mut Pipeline) -> bool {
+        let before = *state;
+        state.trans = std::array::from_fn(|age| before.trans[age].join(self.trans[age]));
+        state.follows_cmpx |= self.follows_cmpx;
+        state.forwarding.writes.iter_mut().zip(self.forwarding.writes).for_each(|(joined, ours)| *joined |= ours);
+        state.forwarding.exec_writes |= self.forwarding.exec_writes;
+        state.masks.read |= self.masks.read;
+        state.masks.written_by_salu |= self.masks.written_by_salu;
+        state.masks.written_by_valu |= self.masks.written_by_valu;
+        *state != before
+    }
+
+    fn resume(&mut self, state: &Pipeline) {
+        *self = *state;
+    }
+
+    fn worst(&mut self) -> Pipeline {
+        Pipeline {
+            trans: [TransResult { start: 0, end: u16::MAX, unsafe_for: TransResult::WINDOW }; 2],
+            follows_cmpx: true,
+            forwarding: Forwarding { writes: [u64::MAX; _], exec_writes: u8::MAX },
+            masks: Masks { read: u128::MAX, written_by_salu: u128::MAX, written_by_valu: u128::MAX },
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! The last stage: from instructions with their final registers to machine words.
+//!
+//! Nothing is inserted into the list of instructions. Branch clean-up picks the ranges that stay, the two analyses
+//! note in a column what must precede each instruction, and the assembler streams it all out.
+//! `docs/hazards.md` states the hardware's rules.
+
+mod assemble;
+mod branches;
+mod code;
+mod flow;
+mod hazards;
+mod output;
+#[cfg(test)]
+mod tests;
+mod timing;
+mod waits;
+
+pub use code::{Accesses, Code, Label};
+
+use crate::isa::{Reg, WaveSize};
+use crate::{Result, Statistics};
+use flow::Flow;
+
+/// Turns [`Code`] into words. Call [`Emitter::emit`], or its four steps in their order. It allocates only to grow.
+#[derive(Default)]
+pub struct Emitter {
+    layout: branches::Layout,
+    /// For each instruction of the code, the wait and the cures that precede it.
+    waits: Vec<waits::Wait>,
+    cures: Vec<hazards::Cures>,
+    wait_flow: Flow<waits::Scoreboard>,
+    hazard_flow: Flow<hazards::Pipeline>,
+    assembler: assemble::Assembler,
+}
+
+impl Emitter {
+    pub fn emit(&mut self, code: &mut Code, wave: WaveSize, verify: bool) -> Result<&[u32]> {
+        self.clean_branches(code, wave)?;
+        self.insert_waits(code, wave);
+        self.cure_hazards(code, wave);
+        self.assemble(code, wave, verify)
+    }
+
+    /// Drops unreachable code and needless branches. It rewrites the branches of `code`, so it runs once.
+    pub fn clean_branches(&mut self, code: &mut Code, wave: WaveSize) -> Result<()> {
+        self.layout.build(code, wave)
+    }
+
+    pub fn insert_waits(&mut self, code: &Code, wave: WaveSize) {
+        self.wait_flow.analysis.reset(code.fenced);
+        self.wait_flow.run(&code.insts, &self.layout.spans, wave, &mut self.waits);
+    }
+
+    pub fn cure_hazards(&mut self, code: &Code, wave: WaveSize) {
+        self.hazard_flow.run(&code.insts, &self.layout.spans, wave, &mut self.cures);
+    }
+
+    /// Adds clauses and delays, and encodes. With `verify`, an instruction that the hardware refuses is an error.
+    pub fn assemble(&mut self, code: &Code, wave: WaveSize, verify: bool) -> Result<&[u32]> {
+        if verify {
+            code.verify(wave)?;
+        }
+        self.assembler.run(code, &self.layout.spans, &self.waits, &self.cures, wave)?;
+        Ok(self.words())
+    }
+
+    /// The result of the last [`Emitter::assemble`].
+    pub fn words(&self) -> &[u32] {
+        self.assembler.words()
+    }
+
+    /// Completes [`Statistics::new`] with the counts of instructions and cycles in [`Emitter::words`].
+    pub fn count(&self, statistics: &mut Statistics) {
+        self.assembler.count(statistics);
+    }
+}
+
+/// A tuple of scalar registers, as a set.
+#[inline]
+fn scalar_bits(first: Reg, length: u32) -> u128 {
+    ((1 << length) - 1) << (first.0 & 127)
+}
+
+fn is_exec(reg: Reg) -> bool {
+    matches!(reg, Reg::EXEC | Reg::EXEC_HI)
+}

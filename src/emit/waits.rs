@@ -1,0 +1,286 @@
+//! Wait counts: the largest count that is safe, before the first instruction that needs a result.
+//!
+//! Vector loads complete in order, and so do LDS accesses. Each gets a ticket, and the count to wait for is the number
+//! of younger tickets. Scalar loads complete in any order and need a count of zero. They share their counter with LDS
+//! accesses, but can only raise it, so an LDS count stays safe beside them.
+
+use super::code::{Accesses, FENCE};
+use super::flow::Analysis;
+use super::scalar_bits;
+use crate::isa::{Format, Inst, Reg, Waitcnt, WaveSize};
+
+/// The two queues that complete in order, as indices.
+pub(super) const VECTOR: usize = 0;
+pub(super) const LDS: usize = 1;
+
+/// For each queue, how many accesses may stay outstanding.
+type Counts = [u8; 2];
+
+/// The count that waits for nothing.
+const ANY: u8 = Waitcnt::NONE.vm;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Wait {
+    pub counts: Counts,
+    pub for_stores: bool,
+}
+
+impl Default for Wait {
+    fn default() -> Self {
+        Self { counts: [ANY; 2], for_stores: false }
+    }
+}
+
+impl Wait {
+    pub fn and(self, other: Wait) -> Wait {
+        Wait { counts: stricter(self.counts, other.counts), for_stores: self.for_stores | other.for_stores }
+    }
+
+    pub fn waitcnt(self) -> Option<Waitcnt> {
+        (self.counts != [ANY; 2]).then_some(Waitcnt {
+            vm: self.counts[VECTOR],
+            lgkm: self.counts[LDS],
+            ..Waitcnt::NONE
+        })
+    }
+}
+
+fn stricter(a: Counts, b: Counts) -> Counts {
+    [a[0].min(b[0]), a[1].min(b[1])]
+}
+
+/// The kind of access that `inst` starts, if any.
+#[inline]
+pub(super) fn access_of(inst: &Inst) -> Accesses {
+    match inst.op.format() {
+        Format::Smem => Accesses::SCALAR_LOADS,
+        Format::Ds => Accesses::LDS,
+        Format::Mubuf | Format::Global | Format::Scratch if inst.writes_dst() => Accesses::VECTOR_LOADS,
+        Format::Mubuf | Format::Global | Format::Scratch if inst.op.info().src_count > 0 => Accesses::VECTOR_STORES,
+        _ => Accesses::empty(),
+    }
+}
+
+#[inline]
+pub(super) fn queue_of(access: Accesses) -> Option<usize> {
+    match access {
+        Accesses::VECTOR_LOADS => Some(VECTOR),
+        Accesses::LDS => Some(LDS),
+        _ => None,
+    }
+}
+
+/// What may be outstanding at a label.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Outstanding {
+    sgprs: u128,
+    accesses: Accesses,
+    /// A range of [`Scoreboard::pool`].
+    vgprs: (u32, u32),
+}
+
+pub(super) struct Scoreboard {
+    /// For each VGPR and queue, the ticket of the last load into either of its halves.
+    tickets: [[u32; 2]; 256],
+    /// For each queue: the last ticket, the last of a load, and the last that is known to be complete.
+    issued: [u32; 2],
+    last_load: [u32; 2],
+    complete: [u32; 2],
+    /// Includes every VGPR that awaits a load.
+    candidates: [u64; 4],
+    sgprs: u128,
+    /// The kinds that may be outstanding, of those in `fenced`. Tracking others would only cost sweeps.
+    accesses: Accesses,
+    fenced: Accesses,
+    /// VGPRs with the counts that wait for them.
+    pool: Vec<(u8, Counts)>,
+}
+
+impl Default for Scoreboard {
+    fn default() -> Self {
+        Self {
+            tickets: [[0; 2]; 256],
+            issued: [0; 2],
+            last_load: [0; 2],
+            complete: [0; 2],
+            candidates: [0; 4],
+            sgprs: 0,
+            accesses: Accesses::empty(),
+            fenced: Accesses::empty(),
+            pool: Vec::new(),
+        }
+    }
+}
+
+impl Scoreboard {
+    pub fn reset(&mut self, fenced: Accesses) {
+        self.pool.clear();
+        *self = Self { fenced, pool: std::mem::take(&mut self.pool), ..Self::default() };
+    }
+
+    fn counts_for(&self, tickets: [u32; 2]) -> Counts {
+        std::array::from_fn(|queue| match tickets[queue] {
+            ticket if ticket <= self.complete[queue] => ANY,
+            ticket => (self.issued[queue] - ticket).min(u32::from(ANY) - 1) as u8,
+        })
+    }
+
+    fn awaits_vgprs(&self) -> bool {
+        self.last_load[VECTOR] > self.complete[VECTOR] || self.last_load[LDS] > self.complete[LDS]
+    }
+
+    #[inline]
+    fn wait_for_operands(&self, inst: &Inst, access: Accesses, wave: WaveSize) -> Wait {
+        let (mut read, mut written, mut awaits_sgpr) = ([0; 2], [0; 2], false);
+        let mut note = |latest: &mut [u32; 2], reg: Reg, length: u32| {
+            if reg.is_vgpr() {
+                for tickets in self.tickets[reg.index() as usize..].iter().take(length as usize) {
+                    *latest = [latest[0].max(tickets[0]), latest[1].max(tickets[1])];
+                }
+            } else if self.sgprs != 0 {
+                awaits_sgpr |= self.sgprs & scalar_bits(reg, length) != 0;
+            }
+        };
+        inst.for_each_read(wave, |reg, length| note(&mut read, reg, length));
+        inst.for_each_write(wave, |reg, length| note(&mut written, reg, length));
+        // A load cannot overtake an earlier one of its own queue.
+        if let Some(queue) = queue_of(access) {
+            written[queue] = 0;
+        }
+        let mut counts = self.counts_for([read[0].max(written[0]), read[1].max(written[1])]);
+        if awaits_sgpr {
+            counts[LDS] = 0;
+        }
+        Wait { counts, for_stores: false }
+    }
+
+    fn wait_for_fence(&self, fence: &Inst) -> Wait {
+        let due = self.accesses & Accesses::from_bits_truncate(fence.mods.imm as u8);
+        let count = |kinds| if due.intersects(kinds) { 0 } else { ANY };
+        Wait {
+            counts: [count(Accesses::VECTOR_LOADS), count(Accesses::LDS | Accesses::SCALAR_LOADS)],
+            for_stores: due.contains(Accesses::VECTOR_STORES),
+        }
+    }
+
+    fn pass(&mut self, wait: Wait) {
+        for queue in [VECTOR, LDS].into_iter().filter(|&queue| wait.counts[queue] != ANY) {
+            let oldest_left = self.issued[queue].saturating_sub(wait.counts[queue].into());
+            self.complete[queue] = self.complete[queue].max(oldest_left);
+        }
+        if wait.counts[VECTOR] == 0 {
+            self.accesses -= Accesses::VECTOR_LOADS;
+        }
+        if wait.counts[LDS] == 0 {
+            self.accesses -= Accesses::LDS | Accesses::SCALAR_LOADS;
+            self.sgprs = 0;
+        }
+        if wait.for_stores {
+            self.accesses -= Accesses::VECTOR_STORES;
+        }
+    }
+
+    fn issue(&mut self, inst: &Inst, access: Accesses, wave: WaveSize) {
+        self.accesses |= access & self.fenced;
+        let Some(queue) = queue_of(access) else {
+            return inst.for_each_write(wave, |reg, length| self.sgprs |= scalar_bits(reg, length));
+        };
+        self.issued[queue] += 1;
+        inst.for_each_write(wave, |reg, length| {
+            for vgpr in (usize::from(reg.index())..256).take(length as usize) {
+                self.await_load(vgpr, queue, self.issued[queue]);
+            }
+        });
+    }
+
+    fn await_load(&mut self, vgpr: usize, queue: usize, ticket: u32) {
+        self.tickets[vgpr][queue] = ticket;
+        self.last_load[queue] = self.last_load[queue].max(ticket);
+        self.candidates[vgpr / 64] |= 1 << (vgpr % 64);
+    }
+
+    /// Appends to the pool the union of one of its ranges with the VGPRs that await a load now, in ascending order.
+    fn append_union(&mut self, (start, end): (u32, u32)) {
+        let mut earlier = start as usize..end as usize;
+        for word in 0..self.candidates.len() {
+            let mut rest = self.candidates[word];
+            while rest != 0 {
+                let bit = rest.trailing_zeros() as usize;
+                rest &= rest - 1;
+                let vgpr = (word * 64 + bit) as u8;
+                let mut counts = self.counts_for(self.tickets[usize::from(vgpr)]);
+                if counts == [ANY; 2] {
+                    self.candidates[word] &= !(1 << bit);
+                    continue;
+                }
+                while let Some(&other) = self.pool[earlier.clone()].first().filter(|other| other.0 <= vgpr) {
+                    earlier.start += 1;
+                    if other.0 == vgpr { counts = stricter(counts, other.1) } else { self.pool.push(other) }
+                }
+                self.pool.push((vgpr, counts));
+            }
+        }
+        self.pool.extend_from_within(earlier);
+    }
+}
+
+impl Analysis for Scoreboard {
+    type State = Outstanding;
+    type Need = Wait;
+
+    #[inline]
+    fn step(&mut self, inst: &Inst, wave: WaveSize) -> Wait {
+        let access = access_of(inst);
+        let wait = if inst.op == FENCE {
+            self.wait_for_fence(inst)
+        } else if self.sgprs != 0 || self.awaits_vgprs() {
+            self.wait_for_operands(inst, access, wave)
+        } else {
+            Wait::default()
+        };
+        if wait != Wait::default() {
+            self.pass(wait);
+        }
+        if !access.is_empty() {
+            self.issue(inst, access, wave);
+        }
+        wait
+    }
+
+    fn join_into(&mut self, state: &mut Outstanding) -> bool {
+        let mut grew = self.sgprs & !state.sgprs != 0 || !state.accesses.contains(self.accesses);
+        state.sgprs |= self.sgprs;
+        state.accesses |= self.accesses;
+        if self.awaits_vgprs() {
+            let start = self.pool.len();
+            self.append_union(state.vgprs);
+            if self.pool[start..] == self.pool[state.vgprs.0 as usize..state.vgprs.1 as usize] {
+                self.pool.truncate(start);
+            } else {
+                state.vgprs = (start as u32, self.pool.len() as u32);
+                grew = true;
+            }
+        }
+        grew
+    }
+
+    fn resume(&mut self, state: &Outstanding) {
+        // Every ticket so far counts as complete, and a fresh range has room for any count.
+        self.complete = self.issued;
+        self.issued = self.issued.map(|ticket| ticket + u32::from(ANY));
+        self.candidates = [0; 4];
+        (self.sgprs, self.accesses) = (state.sgprs, state.accesses);
+        for index in state.vgprs.0..state.vgprs.1 {
+            let (vgpr, counts) = self.pool[index as usize];
+            for queue in [VECTOR, LDS] {
+                self.await_load(vgpr.into(), queue, self.issued[queue] - u32::from(counts[queue]));
+            }
+        }
+    }
+
+    fn worst(&mut self) -> Outstanding {
+        let start = self.pool.len() as u32;
+        self.pool.extend((0..=u8::MAX).map(|vgpr| (vgpr, [0; 2])));
+        Outstanding { sgprs: u128::MAX, accesses: self.fenced, vgprs: (start, self.pool.len() as u32) }
+    }
+}
