@@ -6,6 +6,7 @@ mod error;
 pub mod isa;
 pub mod object;
 mod options;
+pub mod sim;
 mod stats;
 pub mod target;
 

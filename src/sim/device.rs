@@ -1,0 +1,142 @@
+//! Device memory: buffers at addresses far apart, with nothing between them.
+
+use std::collections::BTreeMap;
+
+use slotmap::SlotMap;
+
+use super::Cause;
+use super::access::{Backing, Direction};
+
+slotmap::new_key_type! {
+    /// A buffer of a [`Device`]. Its methods panic on one that was destroyed.
+    pub struct BufferId;
+}
+
+const ALIGNMENT: u64 = 256;
+const SMALLEST_GAP: u64 = 1 << 20;
+/// Buffers are this far apart, so that no 32-bit offset leads from one to another, until addresses get scarce.
+const SPACING: u64 = 1 << 33;
+const SCARCE_FROM: u64 = 1 << 46;
+/// The last dword of a raw buffer descriptor: channels in order, 32-bit floats, a range check in bytes.
+const RAW_DESCRIPTOR: u32 = 0xfac | 22 << 12 | 3 << 28;
+
+struct Buffer {
+    address: u64,
+    bytes: Vec<u8>,
+    writable: bool,
+}
+
+impl Buffer {
+    fn holds(&self, address: u64, length: usize) -> bool {
+        address.checked_sub(self.address).is_some_and(|at| at.saturating_add(length as u64) <= self.bytes.len() as u64)
+    }
+}
+
+/// A simulated GPU.
+#[derive(Default)]
+pub struct Device {
+    buffers: SlotMap<BufferId, Buffer>,
+    by_address: BTreeMap<u64, BufferId>,
+    /// The buffer of the last access; the next lane's is nearly always the same.
+    recent: BufferId,
+    /// Where the highest buffer so far ends. Addresses are not reused, so a stale one faults.
+    end: u64,
+}
+
+impl Device {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Maps `bytes`, starting just below a multiple of 4 GiB: address arithmetic that drops its carry faults.
+    pub fn create_buffer(&mut self, bytes: Vec<u8>) -> BufferId {
+        self.map(bytes, true)
+    }
+
+    /// Unmaps a buffer and returns its contents.
+    pub fn destroy_buffer(&mut self, buffer: BufferId) -> Vec<u8> {
+        let buffer = self.buffers.remove(buffer).expect("the buffer exists");
+        self.by_address.remove(&buffer.address);
+        buffer.bytes
+    }
+
+    pub fn address(&self, buffer: BufferId) -> u64 {
+        self.buffers[buffer].address
+    }
+
+    pub fn bytes(&self, buffer: BufferId) -> &[u8] {
+        &self.buffers[buffer].bytes
+    }
+
+    pub fn bytes_mut(&mut self, buffer: BufferId) -> &mut [u8] {
+        &mut self.buffers[buffer].bytes
+    }
+
+    /// The raw buffer descriptor of the whole buffer.
+    pub fn descriptor(&self, buffer: BufferId) -> [u32; 4] {
+        let (address, size) = (self.address(buffer), self.bytes(buffer).len());
+        [address as u32, (address >> 32) as u32, u32::try_from(size).unwrap_or(u32::MAX), RAW_DESCRIPTOR]
+    }
+
+    /// Runs `body`, and then unmaps what it mapped through the [`Scope`].
+    pub(super) fn scoped<T>(&mut self, body: impl FnOnce(&mut Scope) -> T) -> T {
+        let mut scope = Scope { device: self, mapped: Vec::new() };
+        let result = body(&mut scope);
+        for buffer in scope.mapped {
+            self.destroy_buffer(buffer);
+        }
+        result
+    }
+
+    /// A scalar load's dword. A buffer may end within it, as no page does.
+    pub(super) fn aligned_dword(&mut self, address: u64) -> Result<u32, Cause> {
+        let buffer = self.find(address, 1).ok_or(Cause::Unmapped { address, bytes: 4 })?;
+        let mut dword = [0xa5; 4];
+        dword.iter_mut().zip(&buffer.bytes[(address - buffer.address) as usize..]).for_each(|(to, from)| *to = *from);
+        Ok(u32::from_le_bytes(dword))
+    }
+
+    fn map(&mut self, bytes: Vec<u8>, writable: bool) -> BufferId {
+        let spacing = if self.end < SCARCE_FROM { SPACING } else { SMALLEST_GAP };
+        let address = (self.end + SMALLEST_GAP).next_multiple_of(spacing) - ALIGNMENT;
+        self.end = address + bytes.len() as u64;
+        let buffer = self.buffers.insert(Buffer { address, bytes, writable });
+        self.by_address.insert(address, buffer);
+        buffer
+    }
+
+    #[inline]
+    fn find(&mut self, address: u64, length: usize) -> Option<&mut Buffer> {
+        if !self.buffers.get(self.recent).is_some_and(|buffer| buffer.holds(address, length)) {
+            let (_, &below) = self.by_address.range(..=address).next_back()?;
+            self.recent = Some(below).filter(|&below| self.buffers[below].holds(address, length))?;
+        }
+        self.buffers.get_mut(self.recent)
+    }
+}
+
+impl Backing for Device {
+    #[inline]
+    fn slice(&mut self, address: u64, length: usize, direction: Direction) -> Result<&mut [u8], Cause> {
+        let buffer = self.find(address, length).ok_or(Cause::Unmapped { address, bytes: length })?;
+        if direction == Direction::Write && !buffer.writable {
+            return Err(Cause::ReadOnly(address));
+        }
+        Ok(&mut buffer.bytes[(address - buffer.address) as usize..][..length])
+    }
+}
+
+/// Read-only memory that lasts for one launch: code, arguments and tables.
+pub(super) struct Scope<'a> {
+    pub device: &'a mut Device,
+    mapped: Vec<BufferId>,
+}
+
+impl Scope<'_> {
+    /// Maps `bytes` and returns their address.
+    pub fn map(&mut self, bytes: Vec<u8>) -> u64 {
+        let buffer = self.device.map(bytes, false);
+        self.mapped.push(buffer);
+        self.device.address(buffer)
+    }
+}

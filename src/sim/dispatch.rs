@@ -1,0 +1,224 @@
+//! Sets up the waves of each workgroup as the command processor does, and takes turns between them.
+
+use super::device::Scope;
+use super::lds::Lds;
+use super::program::Program;
+use super::registers::{Mode, Registers, garbage};
+use super::wave::{Shared, Status, Wave};
+use super::{Cause, Device, Fault, RunError};
+use crate::isa::Reg;
+use crate::object::CodeObject;
+
+/// Some seconds of simulation.
+pub const DEFAULT_STEP_LIMIT: u64 = 100_000_000;
+/// A wave gives way after this many instructions, so that one that spins lets the others release it.
+const TURN: u64 = 1000;
+pub(super) const LARGEST_KERNARG: usize = 1 << 20;
+/// What `COMPUTE_TMPRING_SIZE` can give a wave.
+const LARGEST_WAVE_SCRATCH: u64 = 256 << 15;
+/// Scalar loads may be widened past the last argument, within its cache line.
+const KERNARG_PADDING: usize = 64;
+
+/// What a dispatch executed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    /// Summed over the waves; a dual-issue pair is one.
+    pub instructions: u64,
+    pub waves: u64,
+}
+
+impl Device {
+    /// Runs a kernel by the AMDHSA ABI. `step_limit` bounds the instructions of each workgroup.
+    pub fn dispatch(
+        &mut self,
+        object: &CodeObject,
+        kernarg: &[u8],
+        groups: [u32; 3],
+        step_limit: u64,
+    ) -> Result<Counts, RunError> {
+        let needed = kernarg_size(object)?;
+        if kernarg.len() < needed {
+            return Err(RunError::MissingArguments { needed, given: kernarg.len() });
+        }
+        self.scoped(|scope| {
+            let user_sgprs = hsa_user_sgprs(scope, object, kernarg, groups);
+            scope.device.dispatch_with_user_sgprs(object, &user_sgprs, groups, step_limit)
+        })
+    }
+
+    /// Runs a kernel of any ABI, given the values that its first SGPRs start with.
+    pub fn dispatch_with_user_sgprs(
+        &mut self,
+        object: &CodeObject,
+        user_sgprs: &[u32],
+        groups: [u32; 3],
+        step_limit: u64,
+    ) -> Result<Counts, RunError> {
+        check_resources(object)?;
+        self.scoped(|scope| {
+            let program = Program::new(object, scope.map(object.image.clone()));
+            let fresh_waves = fresh_waves(object, &program, user_sgprs);
+            let fresh_lds = Lds::new(object.kernel.gpu.allocated_lds(object.kernel.lds_bytes));
+            let mut counts = Counts::default();
+            let [xs, ys, zs] = groups.map(|count| 0..if groups.contains(&0) { 0 } else { count });
+            for (z, y) in zs.flat_map(|z| ys.clone().map(move |y| (z, y))) {
+                for id in xs.clone().map(|x| [x, y, z]) {
+                    let (mut waves, mut lds) = (fresh_waves.clone(), fresh_lds.clone());
+                    set_system_sgprs(object, id, &mut waves);
+                    let shared = Shared { program: &program, device: scope.device, lds: &mut lds };
+                    counts.instructions += run_workgroup(shared, &mut waves, id, step_limit)?;
+                    counts.waves += waves.len() as u64;
+                }
+            }
+            Ok(counts)
+        })
+    }
+}
+
+pub(super) fn kernarg_size(object: &CodeObject) -> Result<usize, RunError> {
+    let size = object.kernel.kernarg_size as usize;
+    if size <= LARGEST_KERNARG { Ok(size) } else { Err(RunError::Unlaunchable("its arguments take more than 1 MiB")) }
+}
+
+fn invocations(object: &CodeObject) -> u32 {
+    object.kernel.workgroup_size.into_iter().fold(1, u32::saturating_mul)
+}
+
+fn check_resources(object: &CodeObject) -> Result<(), RunError> {
+    let kernel = &object.kernel;
+    Err(RunError::Unlaunchable(if !(1..=1024).contains(&invocations(object)) {
+        "a workgroup must have 1 to 1024 invocations"
+    } else if kernel.lds_bytes > kernel.gpu.lds_limit() {
+        "it needs more LDS than the GPU has"
+    } else if u64::from(kernel.scratch_bytes) * u64::from(kernel.wave.lanes()) > LARGEST_WAVE_SCRATCH {
+        "it needs more scratch memory than a wave can have"
+    } else if kernel.gpu.waves_per_simd(kernel.wave, kernel.vgprs, 0, invocations(object)) == 0 && !is_wgp_mode(object)
+    {
+        "the VGPRs of a workgroup do not fit on a compute unit"
+    } else {
+        return Ok(());
+    }))
+}
+
+fn is_wgp_mode(object: &CodeObject) -> bool {
+    object.descriptor.rsrc1 >> 29 & 1 != 0
+}
+
+/// The user SGPRs that the descriptor's properties ask for, in the order of their bits.
+fn hsa_user_sgprs(scope: &mut Scope, object: &CodeObject, kernarg: &[u8], groups: [u32; 3]) -> Vec<u32> {
+    let mut padded = kernarg.to_vec();
+    padded.resize(kernarg.len().next_multiple_of(KERNARG_PADDING), 0xa5);
+    let kernarg_address = scope.map(padded);
+    let packet_address = scope.map(dispatch_packet(object, groups, kernarg_address));
+    let pair = |address: u64| [address as u32, (address >> 32) as u32];
+    let absent = [0; 4];
+    let (scratch_descriptor, queue, dispatch_id, scratch_base) =
+        (&absent[..], &absent[..2], &absent[..2], &absent[..2]);
+    let choices = [
+        scratch_descriptor,
+        &pair(packet_address),
+        queue,
+        &pair(kernarg_address),
+        dispatch_id,
+        scratch_base,
+        &[object.kernel.scratch_bytes],
+    ];
+    let enabled = choices.into_iter().enumerate().filter(|(bit, _)| object.descriptor.properties >> bit & 1 != 0);
+    enabled.flat_map(|(_, values)| values).copied().collect()
+}
+
+/// An `hsa_kernel_dispatch_packet_t`.
+fn dispatch_packet(object: &CodeObject, groups: [u32; 3], kernarg_address: u64) -> Vec<u8> {
+    const KERNEL_DISPATCH_IN_3D: u32 = 2 | 3 << 16;
+    let kernel = &object.kernel;
+    let [x, y, z] = kernel.workgroup_size;
+    let mut words = [0; 16];
+    words[..3].copy_from_slice(&[KERNEL_DISPATCH_IN_3D, x | y << 16, z]);
+    for axis in 0..3 {
+        words[3 + axis] = groups[axis].wrapping_mul(kernel.workgroup_size[axis]);
+    }
+    words[6..8].copy_from_slice(&[kernel.scratch_bytes, kernel.lds_bytes]);
+    words[10..12].copy_from_slice(&[kernarg_address as u32, (kernarg_address >> 32) as u32]);
+    words.map(u32::to_le_bytes).concat()
+}
+
+fn user_sgpr_count(object: &CodeObject) -> usize {
+    (object.descriptor.rsrc2 >> 1 & 31) as usize
+}
+
+/// The waves of a workgroup, complete but for the workgroup's id.
+fn fresh_waves<'a>(object: &CodeObject, program: &Program, user_sgprs: &[u32]) -> Vec<Wave<'a>> {
+    let (kernel, descriptor) = (&object.kernel, &object.descriptor);
+    let [width, height, _] = kernel.workgroup_size;
+    let id_bits = (1 << (10 * descriptor.workitem_dimensions())) - 1;
+    let mode = Mode::new(descriptor);
+    let has_scratch = descriptor.rsrc2 & 1 != 0;
+    let scratch_dwords = if has_scratch { kernel.scratch_bytes.div_ceil(4) * kernel.wave.lanes() } else { 0 };
+    let firsts = (0..invocations(object)).step_by(kernel.wave.lanes() as usize);
+    let wave = |(index, first): (usize, u32)| {
+        let mut regs = Registers::new(kernel.wave, program.vgprs, mode, first);
+        for (sgpr, &value) in user_sgprs.iter().take(user_sgpr_count(object)).enumerate() {
+            regs.set_scalar(Reg::sgpr(sgpr as u16), 1, value.into());
+        }
+        let lanes = (invocations(object) - first).min(kernel.wave.lanes());
+        regs.set_scalar(Reg::EXEC, 2, u64::MAX >> (64 - lanes));
+        for (lane, id) in (first..first + lanes).enumerate() {
+            let packed = (id % width) | (id / width % height) << 10 | (id / width / height) << 20;
+            *regs.lane_mut(Reg::vgpr(0), 0, lane) = packed & id_bits;
+        }
+        let scratch = garbage(!first).take(scratch_dwords as usize).flat_map(u32::to_le_bytes).collect();
+        Wave::new(index, regs, scratch, program.entry())
+    };
+    firsts.enumerate().map(wave).collect()
+}
+
+fn set_system_sgprs(object: &CodeObject, id: [u32; 3], waves: &mut [Wave]) {
+    let count = waves.len() as u32;
+    let wants_wave_id = object.descriptor.rsrc2 >> 10 & 1 != 0;
+    for (index, wave) in (0..).zip(waves) {
+        let ids = id.into_iter().zip(object.descriptor.workgroup_ids());
+        let wave_id = (u32::from(index == 0) << 31 | index << 20 | count, wants_wave_id);
+        let values = ids.chain([wave_id]).filter_map(|(value, enabled)| enabled.then_some(value));
+        for (sgpr, value) in (user_sgpr_count(object) as u16..).zip(values) {
+            wave.regs.set_scalar(Reg::sgpr(sgpr), 1, value.into());
+        }
+    }
+}
+
+/// Returns how many instructions were executed.
+fn run_workgroup<'a>(
+    mut shared: Shared<'a, '_>,
+    waves: &mut [Wave<'a>],
+    workgroup: [u32; 3],
+    step_limit: u64,
+) -> Result<u64, Box<Fault>> {
+    let mut executed = 0;
+    while waves.iter().any(|wave| wave.status != Status::Ended) {
+        if waves.iter().all(|wave| wave.status != Status::Running) {
+            release_barrier(shared.lds, waves);
+        }
+        for (index, wave) in waves.iter_mut().enumerate() {
+            let end_of_turn = executed + TURN;
+            while wave.status == Status::Running && executed < end_of_turn {
+                let pc = wave.pc;
+                let outcome =
+                    if executed < step_limit { wave.step(&mut shared) } else { Err(Cause::StepLimit(executed)) };
+                if let Err(cause) = outcome {
+                    let (offset, instruction) = (shared.program.offset(pc), shared.program.text(pc));
+                    return Err(Box::new(Fault { offset, instruction, workgroup, wave: index, cause }));
+                }
+                executed += 1;
+            }
+        }
+    }
+    Ok(executed)
+}
+
+/// Waves that have ended count as arrived.
+fn release_barrier(lds: &mut Lds, waves: &mut [Wave]) {
+    lds.forget_unfinished_stores();
+    for (index, wave) in waves.iter_mut().enumerate().filter(|(_, wave)| wave.status == Status::AtBarrier) {
+        lds.mark_unfinished_stores(index, wave.waits.unfinished_lds_stores());
+        wave.status = Status::Running;
+    }
+}

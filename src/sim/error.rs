@@ -1,0 +1,82 @@
+//! Why a run stopped.
+
+use super::{Binding, Place};
+use crate::isa::{DecodeError, Reg};
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum RunError {
+    #[error("the shader uses the buffer at {0}, and none is bound there")]
+    MissingBinding(Binding),
+    #[error("the shader reads {needed} bytes of push constants, and {given} are given")]
+    MissingPushConstants { needed: usize, given: usize },
+    #[error("no address fits at byte {offset} of {place}")]
+    BadAddressPlace { place: Place, offset: usize },
+    #[error("the kernel takes {needed} bytes of arguments, and {given} are given")]
+    MissingArguments { needed: usize, given: usize },
+    #[error("cannot launch the kernel: {0}")]
+    Unlaunchable(&'static str),
+    #[error(transparent)]
+    Fault(#[from] Box<Fault>),
+}
+
+/// An instruction that could not go on.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("at {offset:#x}, `{instruction}` (workgroup {workgroup:?}, wave {wave}): {cause}")]
+pub struct Fault {
+    /// In bytes from the kernel's first instruction.
+    pub offset: i64,
+    pub instruction: String,
+    pub workgroup: [u32; 3],
+    pub wave: usize,
+    pub cause: Cause,
+}
+
+/// Offsets of other instructions count as [`Fault::offset`] does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Cause {
+    #[error(transparent)]
+    Undecodable(#[from] DecodeError),
+    #[error("illegal instruction: {0}")]
+    Illegal(&'static str),
+    #[error("the simulator does not model {0}")]
+    Unsupported(&'static str),
+    #[error("the program counter is outside the code object")]
+    OutsideCode,
+    #[error("the kernel trapped")]
+    Trap,
+    #[error("{} is past the {declared} registers that the kernel declares", reg.display(1))]
+    UndeclaredRegister { reg: Reg, declared: u16 },
+    #[error("{} is used before its load at {load:#x} was waited for", reg.display(1))]
+    MissingWait { reg: Reg, load: i64 },
+    #[error("LDS byte {address:#x} is read after a barrier that wave {writer} reached without waiting for its store")]
+    MissingWaitAtBarrier { address: u32, writer: usize },
+    #[error(transparent)]
+    Hazard(#[from] Hazard),
+    #[error("no buffer holds the {bytes} bytes at {address:#x}")]
+    Unmapped { address: u64, bytes: usize },
+    #[error("the memory at {0:#x} is read-only")]
+    ReadOnly(u64),
+    #[error("the atomic at {0:#x} is misaligned")]
+    MisalignedAtomic(u64),
+    #[error("scratch offset {offset} is outside the lane's {size} bytes")]
+    OutsideScratch { offset: i64, size: usize },
+    #[error("the step limit is reached: the workgroup has executed {0} instructions")]
+    StepLimit(u64),
+}
+
+/// A sequence that gfx11 gets wrong. The names are Mesa's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Hazard {
+    #[error("VALUTransUseHazard: {} is read too soon after a transcendental wrote it", .0.display(1))]
+    TransUse(Reg),
+    #[error("VALUPartialForwardingHazard: two sources were just written, on either side of a write of exec")]
+    PartialForwarding,
+    #[error("VALUMaskWriteHazard: {} was read as a mask and rewritten, and is read without a wait", .0.display(1))]
+    MaskWrite(Reg),
+    #[error("VcmpxPermlaneHazard: no vector instruction stands between v_cmpx and a permlane")]
+    CmpxPermlane,
+    #[error("the message that frees the VGPRs does not follow an s_nop")]
+    DeallocWithoutNop,
+    #[error("adding a scratch access's VGPR and SGPR offsets carries out of the two low bits")]
+    ScratchCarry,
+}

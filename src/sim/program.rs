@@ -1,0 +1,109 @@
+//! The code of a dispatch. Each instruction is decoded and checked once, when a wave first reaches it.
+
+use std::sync::OnceLock;
+
+use super::Cause;
+use super::strict::Footprint;
+use super::vector::{self, Operation};
+use crate::isa::{Decoded, Inst, Op, Reg, Traits, WaveSize, decode};
+use crate::object::CodeObject;
+
+/// A legal instruction, ready to execute.
+pub struct Step {
+    pub decoded: Decoded,
+    pub footprint: Footprint,
+    /// What the vector unit does for it.
+    pub operations: Vec<Operation>,
+}
+
+pub struct Program {
+    pub vgprs: u16,
+    sgprs: u16,
+    wave: WaveSize,
+    base: u64,
+    entry: u64,
+    words: Vec<u32>,
+    /// By dword of the image.
+    steps: Vec<OnceLock<Result<Box<Step>, Cause>>>,
+}
+
+impl Program {
+    /// The object's image is mapped at `base`.
+    pub fn new(object: &CodeObject, base: u64) -> Self {
+        let kernel = &object.kernel;
+        let words: Vec<u32> = object.image.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
+        let allocated_vgprs = ((object.descriptor.rsrc1 & 63) + 1) * (256 / kernel.wave.lanes());
+        Self {
+            vgprs: kernel.vgprs.min(allocated_vgprs as u16).min(kernel.gpu.vgpr_limit()),
+            sgprs: kernel.sgprs,
+            wave: kernel.wave,
+            base,
+            entry: base + object.entry as u64,
+            steps: words.iter().map(|_| OnceLock::new()).collect(),
+            words,
+        }
+    }
+
+    pub fn entry(&self) -> u64 {
+        self.entry
+    }
+
+    /// From the kernel's first instruction to `pc`.
+    pub fn offset(&self, pc: u64) -> i64 {
+        pc.wrapping_sub(self.entry) as i64
+    }
+
+    #[inline]
+    pub fn fetch(&self, pc: u64) -> Result<&Step, Cause> {
+        let at = self.index(pc).ok_or(Cause::OutsideCode)?;
+        let step = self.steps[at].get_or_init(|| self.prepare(decode(&self.words[at..])?, pc).map(Box::new));
+        step.as_deref().map_err(|&cause| cause)
+    }
+
+    pub fn text(&self, pc: u64) -> String {
+        match self.index(pc).map(|at| (self.words[at], decode(&self.words[at..]))) {
+            Some((_, Ok(decoded))) => decoded.display(self.wave).to_string(),
+            Some((word, Err(_))) => format!(".long {word:#010x}"),
+            None => "?".into(),
+        }
+    }
+
+    /// The plain move that a relative move amounts to when `m0` holds `index`.
+    pub fn resolve_relative_move(&self, relative: &Step, index: u32, pc: u64) -> Result<Step, Cause> {
+        use Op::*;
+        let Inst { op, dst, src: [source, ..], literal, .. } = relative.decoded.inst;
+        let indexed = |reg: Reg, applies: bool| match u32::from(reg.0).checked_add(index) {
+            _ if !applies => Ok(reg),
+            Some(code) if code < if reg.is_vgpr() { 512 } else { 108 } => Ok(Reg(code as u16)),
+            _ => Err(Cause::Illegal("m0 indexes past the register file")),
+        };
+        let dst = indexed(dst, matches!(op, s_movreld_b32 | s_movreld_b64 | v_movreld_b32 | v_movrelsd_b32))?;
+        let source = indexed(source, matches!(op, s_movrels_b32 | s_movrels_b64 | v_movrels_b32 | v_movrelsd_b32))?;
+        let plain = match op {
+            s_movreld_b32 | s_movrels_b32 => s_mov_b32,
+            s_movreld_b64 | s_movrels_b64 => s_mov_b64,
+            _ => v_mov_b32,
+        };
+        self.prepare(Decoded { inst: Inst { literal, ..Inst::new(plain, dst, [source]) }, ..relative.decoded }, pc)
+    }
+
+    #[inline]
+    fn index(&self, pc: u64) -> Option<usize> {
+        let at = pc.wrapping_sub(self.base) / 4;
+        (at < self.words.len() as u64).then_some(at as usize)
+    }
+
+    fn prepare(&self, decoded: Decoded, pc: u64) -> Result<Step, Cause> {
+        decoded.check(self.wave).map_err(Cause::Illegal)?;
+        let footprint = Footprint::new(&decoded, self.wave, self.offset(pc));
+        for reg in footprint.touched.iter() {
+            let declared = if reg.is_vgpr() { self.vgprs } else { self.sgprs };
+            if reg.index() >= declared && (reg.is_vgpr() || reg < Reg::VCC) {
+                return Err(Cause::UndeclaredRegister { reg, declared });
+            }
+        }
+        let computes = |inst: &&Inst| inst.op.is_valu() && !inst.op.has(Traits::READS_M0);
+        let operations = decoded.halves().filter(computes).flat_map(vector::operations).collect();
+        Ok(Step { decoded, footprint, operations })
+    }
+}

@@ -1,0 +1,175 @@
+//! A wave's registers.
+
+use crate::isa::{Reg, Type, WaveSize};
+use crate::object::{DenormalMode, FloatMode, KernelDescriptor, RoundMode};
+
+/// The lanes that the vector unit handles at once. A wave64 takes two passes, one for each half.
+pub const LANES: usize = 32;
+pub type Lanes<T = u32> = [T; LANES];
+
+/// What registers and memories hold before they are written: the same on every run, and unlike any useful value.
+pub fn garbage(seed: u32) -> impl Iterator<Item = u32> {
+    let next = |state: &u64| Some(state.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(0x1405_7b7e_f767_814f));
+    std::iter::successors(Some(u64::from(seed)), next).skip(2).map(|state| (state >> 32) as u32)
+}
+
+/// The positions of the bits that are set.
+pub fn active_lanes(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}
+
+/// The `MODE` register.
+#[derive(Clone, Copy)]
+pub struct Mode {
+    float: FloatMode,
+    /// Clamping turns NaN into 0.
+    pub dx10_clamp: bool,
+    pub ieee: bool,
+}
+
+impl Mode {
+    pub fn new(descriptor: &KernelDescriptor) -> Self {
+        let bit = |position: u32| descriptor.rsrc1 >> position & 1 != 0;
+        Self { float: descriptor.float_mode(), dx10_clamp: bit(21), ieee: bit(23) }
+    }
+
+    pub fn bits(self) -> u32 {
+        u32::from(self.float.bits()) | u32::from(self.dx10_clamp) << 8 | u32::from(self.ieee) << 9
+    }
+
+    /// Replaces the bits of `mask` with those of `value`.
+    pub fn set(&mut self, mask: u32, value: u32) {
+        let bits = self.bits() & !mask | value & mask;
+        *self =
+            Self { float: FloatMode::from_bits(bits as u8), dx10_clamp: bits >> 8 & 1 != 0, ieee: bits >> 9 & 1 != 0 };
+    }
+
+    pub fn rounding(self, ty: Type) -> RoundMode {
+        if ty == Type::F32 { self.float.round_32 } else { self.float.round_16_64 }
+    }
+
+    pub fn flushes_inputs(self, ty: Type) -> bool {
+        matches!(self.denormals(ty), DenormalMode::Flush | DenormalMode::FlushInputs)
+    }
+
+    pub fn flushes_outputs(self, ty: Type) -> bool {
+        matches!(self.denormals(ty), DenormalMode::Flush | DenormalMode::FlushOutputs)
+    }
+
+    fn denormals(self, ty: Type) -> DenormalMode {
+        if ty == Type::F32 { self.float.denormal_32 } else { self.float.denormal_16_64 }
+    }
+}
+
+#[derive(Clone)]
+pub struct Registers {
+    pub wave: WaveSize,
+    pub scc: bool,
+    pub mode: Mode,
+    /// By operand code, so `vcc`, `m0` and `exec` are here too.
+    scalars: [u32; 128],
+    /// By register, then by half of the wave.
+    vectors: Vec<Lanes>,
+}
+
+impl Registers {
+    pub fn new(wave: WaveSize, vgprs: u16, mode: Mode, seed: u32) -> Self {
+        let mut garbage = garbage(seed);
+        let mut next = |_| garbage.next().unwrap_or_default();
+        let scalars = std::array::from_fn(&mut next);
+        let vectors =
+            (0..u32::from(vgprs.max(1)) * wave.mask_dwords()).map(|_| std::array::from_fn(&mut next)).collect();
+        Self { wave, scc: scalars[0] & 1 != 0, mode, scalars, vectors }
+    }
+
+    pub fn halves(&self) -> usize {
+        self.wave.mask_dwords() as usize
+    }
+
+    /// The value of one or two scalar registers, or of SCC. `null` and an absent operand are 0.
+    #[inline]
+    pub fn scalar(&self, reg: Reg, dwords: u32) -> u64 {
+        if !reg.is_register() {
+            return u64::from(reg == Reg::SCC && self.scc);
+        }
+        let at = usize::from(reg.code());
+        u64::from(self.scalars[at]) | if dwords > 1 { u64::from(self.scalars[at + 1]) << 32 } else { 0 }
+    }
+
+    #[inline]
+    pub fn set_scalar(&mut self, reg: Reg, dwords: u32, value: u64) {
+        if reg.is_register() {
+            self.scalars[usize::from(reg.0)] = value as u32;
+            if dwords > 1 {
+                self.scalars[usize::from(reg.0) + 1] = (value >> 32) as u32;
+            }
+        }
+    }
+
+    /// The value of a source that is not a VGPR.
+    #[inline]
+    pub fn uniform(&self, reg: Reg, ty: Type, literal: u32) -> u64 {
+        match reg {
+            Reg::LITERAL => ty.literal_value(literal),
+            _ => reg.constant_value(ty).unwrap_or_else(|| self.scalar(reg, ty.dwords(self.wave))),
+        }
+    }
+
+    #[inline]
+    pub fn mask(&self, reg: Reg) -> u64 {
+        self.scalar(reg, self.wave.mask_dwords())
+    }
+
+    #[inline]
+    pub fn exec(&self) -> u64 {
+        self.mask(Reg::EXEC)
+    }
+
+    /// Register `dword` of the tuple that starts at `reg`, in one half of the wave.
+    #[inline]
+    pub fn vector(&self, reg: Reg, dword: usize, half: usize) -> &Lanes {
+        &self.vectors[(usize::from(reg.index()) + dword) * self.halves() + half]
+    }
+
+    #[inline]
+    pub fn vector_mut(&mut self, reg: Reg, dword: usize, half: usize) -> &mut Lanes {
+        let halves = self.halves();
+        &mut self.vectors[(usize::from(reg.index()) + dword) * halves + half]
+    }
+
+    #[inline]
+    pub fn lane(&self, reg: Reg, dword: usize, lane: usize) -> u32 {
+        self.vector(reg, dword, lane / LANES)[lane % LANES]
+    }
+
+    #[inline]
+    pub fn lane_mut(&mut self, reg: Reg, dword: usize, lane: usize) -> &mut u32 {
+        &mut self.vector_mut(reg, dword, lane / LANES)[lane % LANES]
+    }
+
+    /// Writes the lanes of `enabled`, and of each only the bits of `field`.
+    #[inline]
+    pub fn write(&mut self, reg: Reg, dword: usize, half: usize, values: &Lanes, enabled: u32, field: u32) {
+        let target = self.vector_mut(reg, dword, half);
+        if enabled & field == u32::MAX {
+            *target = *values;
+            return;
+        }
+        const LANE_BITS: Lanes = {
+            let (mut bits, mut lane) = ([0; LANES], 0);
+            while lane < LANES {
+                bits[lane] = 1 << lane;
+                lane += 1;
+            }
+            bits
+        };
+        for lane in 0..LANES {
+            let written = if enabled & LANE_BITS[lane] != 0 { field } else { 0 };
+            target[lane] = target[lane] & !written | values[lane] & written;
+        }
+    }
+}

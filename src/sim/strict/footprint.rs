@@ -1,0 +1,119 @@
+//! The registers that an instruction touches, as sets.
+
+use std::array::from_fn;
+use std::ops::{BitAnd, BitOr, BitOrAssign};
+
+use crate::isa::{Decoded, Inst, Reg, WaveSize};
+use crate::sim::registers::active_lanes;
+
+/// The scalar registers, then the VGPRs.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct RegSet([u64; 6]);
+
+impl RegSet {
+    pub const VGPRS: Self = Self([0, 0, !0, !0, !0, !0]);
+
+    pub fn insert(&mut self, first: Reg, dwords: u32) {
+        let first = usize::from(first.index()) + if first.is_vgpr() { 128 } else { 0 };
+        (first..first + dwords as usize).for_each(|bit| self.0[bit / 64] |= 1 << (bit % 64));
+    }
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.0.into_iter().fold(0, |any, word| any | word) == 0
+    }
+
+    #[inline]
+    pub fn without(self, other: Self) -> Self {
+        Self(from_fn(|word| self.0[word] & !other.0[word]))
+    }
+
+    /// A bit for each scalar register, by its code.
+    #[inline]
+    pub fn scalars(self) -> u128 {
+        u128::from(self.0[1]) << 64 | u128::from(self.0[0])
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = Reg> {
+        let bits = (0..self.0.len()).flat_map(move |word| active_lanes(self.0[word]).map(move |bit| 64 * word + bit));
+        bits.map(|bit| if bit < 128 { Reg(bit as u16) } else { Reg::vgpr(bit as u16 - 128) })
+    }
+
+    #[inline]
+    pub fn first(self) -> Option<Reg> {
+        if self.is_empty() { None } else { self.iter().next() }
+    }
+}
+
+impl BitAnd for RegSet {
+    type Output = Self;
+
+    #[inline]
+    fn bitand(self, other: Self) -> Self {
+        Self(from_fn(|word| self.0[word] & other.0[word]))
+    }
+}
+
+impl BitOr for RegSet {
+    type Output = Self;
+
+    #[inline]
+    fn bitor(self, other: Self) -> Self {
+        Self(from_fn(|word| self.0[word] | other.0[word]))
+    }
+}
+
+impl BitOrAssign for RegSet {
+    #[inline]
+    fn bitor_assign(&mut self, other: Self) {
+        *self = *self | other;
+    }
+}
+
+/// The queues in which results come back.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Queue {
+    /// In order, counted by `vmcnt`.
+    VectorLoads,
+    /// In order, counted by `lgkmcnt`.
+    Lds,
+    /// In any order, counted by `lgkmcnt` too.
+    ScalarLoads,
+}
+
+pub struct Footprint {
+    /// Of the instruction, from the kernel's first.
+    pub offset: i64,
+    pub reads: RegSet,
+    pub writes: RegSet,
+    pub touched: RegSet,
+    /// The scalar registers that are read as a lane mask.
+    pub masks: u128,
+    pub has_literal: bool,
+    pub queue: Option<Queue>,
+}
+
+impl Footprint {
+    pub fn new(decoded: &Decoded, wave: WaveSize, offset: i64) -> Self {
+        let [mut reads, mut writes, mut masks] = [RegSet::default(); 3];
+        for inst in decoded.halves() {
+            inst.for_each_read(wave, |first, dwords| reads.insert(first, dwords));
+            inst.for_each_write(wave, |first, dwords| writes.insert(first, dwords));
+            let sources = inst.src.into_iter().zip(inst.op.info().src);
+            for (reg, _) in sources.filter(|(reg, ty)| ty.is_mask() && reg.is_register()) {
+                masks.insert(reg, wave.mask_dwords());
+            }
+        }
+        let (has_literal, queue) = (decoded.halves().any(Inst::has_literal), queue(&decoded.inst));
+        Self { offset, reads, writes, touched: reads | writes, masks: masks.scalars(), has_literal, queue }
+    }
+}
+
+fn queue(inst: &Inst) -> Option<Queue> {
+    match inst.op {
+        op if op.is_smem() => Some(Queue::ScalarLoads),
+        op if op.is_lds() => Some(Queue::Lds),
+        op if op.is_vmem() && inst.writes_dst() => Some(Queue::VectorLoads),
+        _ => None,
+    }
+}

@@ -1,0 +1,74 @@
+//! Which memory operations may still be under way. One counts as finished only when a wait proves it.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use super::footprint::{Footprint, Queue, RegSet};
+use crate::isa::Waitcnt;
+use crate::sim::Cause;
+
+/// A counter cannot go higher: the wave stalls until the oldest operation finishes.
+const COUNTER_LIMIT: usize = 63;
+
+#[derive(Clone, Default)]
+pub struct Waits<'a> {
+    /// By [`Queue`], oldest first.
+    queues: [VecDeque<&'a Footprint>; 3],
+    /// What the operations in `queues` write.
+    pending: RegSet,
+    lds_issued: u64,
+    /// The bytes that unfinished LDS operations write, each with the number of its operation.
+    lds_stores: VecDeque<(u64, Range<usize>)>,
+}
+
+impl<'a> Waits<'a> {
+    #[inline]
+    pub fn check(&self, inst: &Footprint) -> Result<(), Cause> {
+        if (inst.touched & self.pending).is_empty() { Ok(()) } else { self.check_each(inst) }
+    }
+
+    fn check_each(&self, inst: &Footprint) -> Result<(), Cause> {
+        for load in self.queues.iter().flatten() {
+            let returns_in_order = inst.queue == load.queue && load.queue != Some(Queue::ScalarLoads);
+            if let Some(reg) = (load.writes & if returns_in_order { inst.reads } else { inst.touched }).first() {
+                return Err(Cause::MissingWait { reg, load: load.offset });
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn issue(&mut self, inst: &'a Footprint) {
+        let Some(queue) = inst.queue else { return };
+        if queue == Queue::ScalarLoads && inst.writes.is_empty() {
+            return;
+        }
+        self.queues[queue as usize].push_back(inst);
+        self.pending |= inst.writes;
+        self.lds_issued += u64::from(queue == Queue::Lds);
+        if queue != Queue::ScalarLoads && self.queues[queue as usize].len() > COUNTER_LIMIT {
+            self.wait(Waitcnt::NONE);
+        }
+    }
+
+    pub fn wait(&mut self, counts: Waitcnt) {
+        // Only a count of 0 says anything about loads that return in any order.
+        let scalar = if counts.lgkm == 0 { 0 } else { usize::MAX };
+        for (queue, left) in self.queues.iter_mut().zip([counts.vm.into(), counts.lgkm.into(), scalar]) {
+            queue.drain(..queue.len().saturating_sub(left));
+        }
+        self.pending = self.queues.iter().flatten().fold(RegSet::default(), |all, load| all | load.writes);
+        let finished = self.lds_issued - self.queues[Queue::Lds as usize].len() as u64;
+        self.lds_stores.drain(..self.lds_stores.partition_point(|(operation, _)| *operation < finished));
+    }
+
+    /// For the LDS operation that is about to be issued.
+    #[inline]
+    pub fn note_lds_store(&mut self, bytes: Range<usize>) {
+        self.lds_stores.push_back((self.lds_issued, bytes));
+    }
+
+    pub fn unfinished_lds_stores(&self) -> impl Iterator<Item = Range<usize>> {
+        self.lds_stores.iter().map(|(_, bytes)| bytes.clone())
+    }
+}

@@ -1,0 +1,138 @@
+//! One wave: fetches an instruction, has it checked, and hands it to its unit. Program control happens here.
+
+use super::lds::Lds;
+use super::program::{Program, Step};
+use super::registers::Registers;
+use super::strict::{Hazards, Waits};
+use super::{Cause, Device, access, lds, scalar, vector};
+use crate::isa::{Format, Inst, MESSAGE_DEALLOC_VGPRS, Op, Reg, Traits, Waitcnt};
+
+const MODE_REGISTER: i32 = 1;
+const SHADER_CYCLES_REGISTER: i32 = 29;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Running,
+    AtBarrier,
+    Ended,
+}
+
+/// What the waves of a workgroup share.
+pub struct Shared<'a, 'b> {
+    pub program: &'a Program,
+    pub device: &'b mut Device,
+    pub lds: &'b mut Lds,
+}
+
+#[derive(Clone)]
+pub struct Wave<'a> {
+    pub regs: Registers,
+    pub pc: u64,
+    pub status: Status,
+    pub waits: Waits<'a>,
+    hazards: Hazards,
+    /// In the workgroup.
+    index: usize,
+    /// Each lane's bytes, one lane after the other.
+    scratch: Vec<u8>,
+    executed: u32,
+}
+
+impl<'a> Wave<'a> {
+    pub fn new(index: usize, regs: Registers, scratch: Vec<u8>, pc: u64) -> Self {
+        let hazards = Hazards::new(regs.wave);
+        Self { regs, pc, status: Status::Running, waits: Waits::default(), hazards, index, scratch, executed: 0 }
+    }
+
+    #[inline]
+    pub fn step(&mut self, shared: &mut Shared<'a, '_>) -> Result<(), Cause> {
+        let step = shared.program.fetch(self.pc)?;
+        if step.decoded.inst.op.has(Traits::READS_M0) {
+            let index = self.regs.scalar(Reg::M0, 1) as u32;
+            return self.execute(&shared.program.resolve_relative_move(step, index, self.pc)?, shared);
+        }
+        self.execute(step, shared)?;
+        self.waits.issue(&step.footprint);
+        Ok(())
+    }
+
+    fn execute(&mut self, step: &Step, shared: &mut Shared) -> Result<(), Cause> {
+        let (inst, regs) = (&step.decoded.inst, &mut self.regs);
+        self.waits.check(&step.footprint)?;
+        self.hazards.issue(inst, &step.footprint)?;
+        self.pc += 4 * step.decoded.words as u64;
+        self.executed = self.executed.wrapping_add(1);
+        match inst.op.format() {
+            Format::Smem => return access::scalar(regs, inst, shared.device),
+            Format::Mubuf => return access::buffer(regs, inst, shared.device),
+            Format::Global => return access::global(regs, inst, shared.device),
+            Format::Scratch => return access::scratch(regs, inst, &mut self.scratch),
+            Format::Ds => return lds::execute(regs, inst, shared.lds, self.index, &mut self.waits),
+            _ if inst.op.is_valu() => vector::execute(regs, inst, &step.operations),
+            _ if inst.op.has(Traits::BRANCH) => self.branch(inst),
+            _ if inst.op.has(Traits::SIDE_EFFECTS) => return self.control(inst),
+            _ if inst.op == Op::s_getpc_b64 => regs.set_scalar(inst.dst, 2, self.pc),
+            _ => scalar::execute(regs, inst),
+        }
+        Ok(())
+    }
+
+    fn branch(&mut self, inst: &Inst) {
+        let regs = &mut self.regs;
+        let taken = match inst.op {
+            Op::s_setpc_b64 | Op::s_swappc_b64 => {
+                let link = std::mem::replace(&mut self.pc, regs.scalar(inst.src[0], 2) & !3);
+                return regs.set_scalar(inst.dst, 2, link);
+            }
+            Op::s_cbranch_scc0 => !regs.scc,
+            Op::s_cbranch_scc1 => regs.scc,
+            Op::s_cbranch_vccz => regs.mask(Reg::VCC) == 0,
+            Op::s_cbranch_vccnz => regs.mask(Reg::VCC) != 0,
+            Op::s_cbranch_execz => regs.exec() == 0,
+            Op::s_cbranch_execnz => regs.exec() != 0,
+            _ => true,
+        };
+        if taken {
+            self.pc = self.pc.wrapping_add_signed(4 * i64::from(inst.mods.imm));
+        }
+    }
+
+    fn control(&mut self, inst: &Inst) -> Result<(), Cause> {
+        use Op::*;
+        let imm = inst.mods.imm;
+        match inst.op {
+            s_endpgm => self.status = Status::Ended,
+            s_barrier => self.status = Status::AtBarrier,
+            s_waitcnt => self.waits.wait(Waitcnt::unpack(imm)),
+            s_waitcnt_vmcnt => self.waits.wait(Waitcnt { vm: imm as u8 & 63, ..Waitcnt::NONE }),
+            s_waitcnt_lgkmcnt => self.waits.wait(Waitcnt { lgkm: imm as u8 & 63, ..Waitcnt::NONE }),
+            s_wait_idle => self.waits.wait(Waitcnt::unpack(0)),
+            s_round_mode => self.regs.mode.set(0x0f, imm as u32),
+            s_denorm_mode => self.regs.mode.set(0xf0, (imm as u32) << 4),
+            s_getreg_b32 | s_setreg_b32 | s_setreg_imm32_b32 => return self.hardware_register(inst),
+            s_sendmsg if imm != MESSAGE_DEALLOC_VGPRS => return Err(Cause::Unsupported("this message")),
+            s_trap => return Err(Cause::Trap),
+            s_code_end => return Err(Cause::Illegal("the wave ran past the end of the code")),
+            // The rest change only timing, or concern the strict checks alone.
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn hardware_register(&mut self, inst: &Inst) -> Result<(), Cause> {
+        let (imm, regs) = (inst.mods.imm, &mut self.regs);
+        let (id, shift, width) = (imm & 63, imm >> 6 & 31, (imm >> 11 & 31) + 1);
+        let field = u32::MAX >> (32 - width) << shift;
+        let value = match (inst.op, id) {
+            (Op::s_getreg_b32, MODE_REGISTER) => regs.mode.bits(),
+            (Op::s_getreg_b32, SHADER_CYCLES_REGISTER) => self.executed & 0xf_ffff,
+            (_, MODE_REGISTER) => {
+                regs.mode.set(field, (regs.uniform(inst.src[0], inst.op.info().src[0], inst.literal) as u32) << shift);
+                return Ok(());
+            }
+            _ => return Err(Cause::Unsupported("this hardware register")),
+        };
+        regs.set_scalar(inst.dst, 1, ((value & field) >> shift).into());
+        Ok(())
+    }
+}
