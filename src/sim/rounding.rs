@@ -45,6 +45,14 @@ impl Exact {
         f64::from_bits((bits - overshot) | inexact)
     }
 
+    /// The nearest `f64` to the number times `2^exponent`. Where that is denormal, the error breaks a tie.
+    pub fn scaled(self, exponent: i32) -> f64 {
+        let result = ldexp(self.nearest, exponent);
+        let lost = self.nearest - ldexp(result, -exponent);
+        let is_past_tie = lost != 0.0 && lost.abs() == ldexp(1.0, -1075 - exponent) && self.error / lost > 0.0;
+        if is_past_tie { result + f64::from_bits(1).copysign(lost) } else { result }
+    }
+
     /// `finite_inputs` tells an overflow from a true infinity.
     pub fn round(self, mode: RoundMode, finite_inputs: bool) -> f64 {
         let overflowed = self.nearest.is_infinite() && finite_inputs;

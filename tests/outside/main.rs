@@ -5,4 +5,5 @@
 
 mod code_object;
 mod encoding;
+mod llvm_kernels;
 mod tools;

@@ -3,7 +3,7 @@
 use std::array::from_fn;
 use std::ops::{BitAnd, BitOr, BitOrAssign};
 
-use crate::isa::{Decoded, Inst, Reg, WaveSize};
+use crate::isa::{Decoded, Inst, Reg, Type, WaveSize};
 use crate::sim::registers::active_lanes;
 
 /// The scalar registers, then the VGPRs.
@@ -87,6 +87,10 @@ pub struct Footprint {
     pub reads: RegSet,
     pub writes: RegSet,
     pub touched: RegSet,
+    /// The registers whose bits 15:0 are read, and those whose bits 31:16 are.
+    pub reads_by_half: [RegSet; 2],
+    /// The only half of `dst` that is written, if the result has 16 bits.
+    pub written_half: Option<usize>,
     /// The scalar registers that are read as a lane mask.
     pub masks: u128,
     pub has_literal: bool,
@@ -95,18 +99,36 @@ pub struct Footprint {
 
 impl Footprint {
     pub fn new(decoded: &Decoded, wave: WaveSize, offset: i64) -> Self {
-        let [mut reads, mut writes, mut masks] = [RegSet::default(); 3];
+        let ([mut writes, mut masks], mut reads_by_half) = ([RegSet::default(); 2], [RegSet::default(); 2]);
         for inst in decoded.halves() {
-            inst.for_each_read(wave, |first, dwords| reads.insert(first, dwords));
+            for (half, reads) in reads_by_half.iter_mut().enumerate() {
+                let is_read = |i: usize| half_of(inst.src[i], inst.op.info().src[i]).is_none_or(|named| named == half);
+                let src = from_fn(|i| if is_read(i) { inst.src[i] } else { Reg::NULL });
+                Inst { src, ..*inst }.for_each_read(wave, |first, dwords| reads.insert(first, dwords));
+            }
             inst.for_each_write(wave, |first, dwords| writes.insert(first, dwords));
             let sources = inst.src.into_iter().zip(inst.op.info().src);
             for (reg, _) in sources.filter(|(reg, ty)| ty.is_mask() && reg.is_register()) {
                 masks.insert(reg, wave.mask_dwords());
             }
         }
-        let (has_literal, queue) = (decoded.halves().any(Inst::has_literal), queue(&decoded.inst));
-        Self { offset, reads, writes, touched: reads | writes, masks: masks.scalars(), has_literal, queue }
+        let reads = reads_by_half[0] | reads_by_half[1];
+        Self {
+            offset,
+            reads,
+            writes,
+            touched: reads | writes,
+            reads_by_half,
+            written_half: half_of(decoded.inst.dst, decoded.inst.op.info().dst),
+            masks: masks.scalars(),
+            has_literal: decoded.halves().any(Inst::has_literal),
+            queue: queue(&decoded.inst),
+        }
     }
+}
+
+fn half_of(reg: Reg, ty: Type) -> Option<usize> {
+    ty.is_16_bit().then_some(reg.is_high_half().into())
 }
 
 fn queue(inst: &Inst) -> Option<Queue> {

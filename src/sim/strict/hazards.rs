@@ -15,6 +15,7 @@ const EXEC: u128 = 3 << Reg::EXEC.0;
 #[derive(Clone, Copy, Default)]
 struct InFlight {
     writes: RegSet,
+    half: Option<usize>,
     is_transcendental: bool,
     /// A scalar instruction wrote `exec` between this one and the next.
     precedes_exec_write: bool,
@@ -156,7 +157,7 @@ impl Hazards {
         }
         let is_recent = |event: Option<usize>| event.is_some_and(|at| self.issued - at < WINDOW);
         if is_recent(self.last_transcendental) {
-            self.check_trans_use(footprint)?;
+            (0..2).try_for_each(|half| self.check_trans_use(footprint.reads_by_half[half], half))?;
         }
         if is_recent(self.last_exec_write) {
             self.check_partial_forwarding(inst)?;
@@ -172,7 +173,8 @@ impl Hazards {
         }
         let is_transcendental = inst.op.has(Traits::TRANSCENDENTAL);
         let writes = footprint.writes & RegSet::VGPRS;
-        self.ring[self.issued % WINDOW] = InFlight { writes, is_transcendental, precedes_exec_write: false };
+        self.ring[self.issued % WINDOW] =
+            InFlight { writes, half: footprint.written_half, is_transcendental, precedes_exec_write: false };
         self.issued += 1;
         if is_transcendental {
             self.last_transcendental = Some(self.issued);
@@ -186,14 +188,15 @@ impl Hazards {
     }
 
     /// A transcendental's result is safe after six more vector instructions, or two more transcendentals.
-    fn check_trans_use(&self, footprint: &Footprint) -> Result<(), Hazard> {
-        let (mut wanted, mut transcendentals) = (footprint.reads, 0);
+    fn check_trans_use(&self, mut wanted: RegSet, half: usize) -> Result<(), Hazard> {
+        let mut transcendentals = 0;
         for earlier in self.in_flight().take(6) {
+            let writes = if earlier.half.is_none_or(|only| only == half) { earlier.writes } else { RegSet::default() };
             if earlier.is_transcendental && transcendentals < 2 {
-                (earlier.writes & wanted).first().map_or(Ok(()), |reg| Err(Hazard::TransUse(reg)))?;
+                (writes & wanted).first().map_or(Ok(()), |reg| Err(Hazard::TransUse(reg)))?;
                 transcendentals += 1;
             }
-            wanted = wanted.without(earlier.writes);
+            wanted = wanted.without(writes);
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use super::pass::Pass;
 use crate::isa::Type;
-use crate::sim::rounding::{Layout, ldexp};
+use crate::sim::rounding::{Exact, Layout, ldexp};
 
 /// The first 1201 bits of the fraction of 2/π.
 const TWO_OVER_PI: [u64; 19] = [
@@ -69,10 +69,13 @@ impl Pass<'_> {
     /// The last step of the iteration. It undoes the scaling: a large quotient was scaled down, a small one up.
     pub fn division_fma(&mut self) {
         let step = scale_step(self.operation.ty);
-        let (sums, quotients, is_scaled) = (self.fused(|terms| terms), self.floats(2), self.mask(3));
-        self.set_floats(&mut from_fn(|lane| match is_scaled[lane] {
-            true => ldexp(sums[lane], if quotients[lane].abs() >= 2.0 { step } else { -step }),
-            false => sums[lane],
+        let (sums, terms, is_scaled) = (self.fused(|terms| terms), self.on_floats(|terms| terms), self.mask(3));
+        let is_double = self.operation.ty == Type::F64;
+        self.set_floats(&mut from_fn(|lane| match terms[lane] {
+            _ if !is_scaled[lane] => sums[lane],
+            [_, _, quotient] if quotient.abs() >= 2.0 => ldexp(sums[lane], step),
+            [a, b, c] if is_double => Exact::fused(a, b, c).scaled(-step),
+            _ => ldexp(sums[lane], -step),
         }));
     }
 
