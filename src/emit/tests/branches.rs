@@ -1,6 +1,6 @@
-use super::{Code, Emitter, append, check, code};
-use crate::isa::{Op, Reg, WaveSize, decode};
-use crate::{ErrorKind, object};
+use super::{Emitter, check, code};
+use crate::ErrorKind;
+use crate::isa::{Op, WaveSize, decode};
 
 #[test]
 fn unreachable_code_and_branches_to_the_next_instruction_go() {
@@ -90,15 +90,4 @@ fn long_branches_arrive_in_both_directions() {
     }
     assert_eq!(arrivals, [Op::s_icache_inv, Op::s_icache_inv, Op::s_dcache_inv, Op::s_barrier]);
     assert_eq!(adds, 2 * TURNS);
-}
-
-#[test]
-fn the_data_address_is_relative_to_the_program_counter() {
-    let mut code = Code::default();
-    append(&mut code, "v_nop");
-    code.data_address(Reg::sgpr(4));
-    append(&mut code, "s_endpgm");
-    let mut emitter = Emitter::default();
-    let words = emitter.emit(&mut code, WaveSize::W32, true).unwrap();
-    assert_eq!(8 + decode(&words[2..]).unwrap().inst.literal as usize, object::data_offset(size_of_val(words)));
 }

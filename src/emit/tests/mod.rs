@@ -3,6 +3,7 @@
 mod branches;
 mod hazards;
 mod hints;
+mod random;
 mod waits;
 
 use super::{Accesses, Code, Emitter, Label};
