@@ -3,7 +3,7 @@
 use super::branches::Span;
 use super::code::{Code, FENCE};
 use super::hazards::Cures;
-use super::is_exec;
+use super::operands::is_exec;
 use super::output::Output;
 use super::timing::{Clock, Delay};
 use super::waits::Wait;
@@ -95,18 +95,18 @@ impl Assembler {
 
     fn span(&mut self, insts: &[Inst], waits: &[Wait], cures: &[Cures], wave: WaveSize) {
         // A fence's wait is held back to be merged with the next instruction's.
-        let (mut held, mut clause_end, mut pc) = (Wait::default(), 0, None);
+        let (mut held, mut clause_end, mut pc) = (None::<Wait>, 0, None);
         for (index, ((inst, &wait), &cures)) in insts.iter().zip(waits).zip(cures).enumerate() {
             if self.output.may_need_relays() && index >= clause_end {
                 self.open_delay = None;
                 self.output.place_relays();
             }
             if inst.op == FENCE {
-                held = held.and(wait);
+                held = Some(held.unwrap_or_default().and(wait));
                 continue;
             }
-            if wait != Wait::default() || held != Wait::default() {
-                self.wait(std::mem::take(&mut held).and(wait));
+            if held.is_some() || wait.waitcnt().is_some() {
+                self.wait(held.take().unwrap_or_default().and(wait));
             }
             if !cures.is_empty() {
                 self.cure(cures, wave);
@@ -120,13 +120,15 @@ impl Assembler {
             }
             self.other(inst);
             let end = self.words().len();
-            self.data_references.extend(pc.take().map(|pc| (pc, end - 1)));
+            if let Some(pc) = pc {
+                self.data_references.push((pc, end - 1));
+            }
             pc = (inst.op == Op::s_getpc_b64).then_some(end);
         }
-        self.wait(held);
+        self.wait(held.unwrap_or_default());
     }
 
-    #[inline]
+    #[inline(always)]
     fn put(&mut self, inst: &Inst) {
         let mut inst = *inst;
         inst.shrink();
@@ -163,7 +165,7 @@ impl Assembler {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn valu(&mut self, inst: &Inst, wave: WaveSize) {
         let delay = self.clock.issue_valu(inst, wave);
         if delay != Delay::default() {

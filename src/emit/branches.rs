@@ -1,7 +1,7 @@
 //! Branch clean-up. It works on blocks, and looks only at the few instructions that a skip jumps over.
 
 use super::code::{Block, Code, Exit};
-use super::is_exec;
+use super::operands::is_exec;
 use crate::Result;
 use crate::error::ensure;
 use crate::isa::{Format, Inst, Op, Traits, WaveSize};

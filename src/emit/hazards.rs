@@ -1,7 +1,7 @@
 //! The gfx11 hazards that compute shaders can meet. `docs/hazards.md` gives each with its trigger and cure.
 
 use super::flow::Analysis;
-use super::{is_exec, scalar_bits};
+use super::operands::{is_exec, scalar_bits};
 use crate::isa::{Depctr, Inst, Op, Reg, Traits, WaveSize};
 
 bitflags::bitflags! {
@@ -145,7 +145,6 @@ impl Pipeline {
         self.forwarding = Forwarding::default();
     }
 
-    #[inline]
     fn step_valu(&mut self, inst: &Inst, wave: WaveSize) -> Cures {
         let mut cures = Cures::empty();
         let is_permlane = matches!(inst.op, Op::v_permlane16_b32 | Op::v_permlanex16_b32 | Op::v_permlane64_b32);
@@ -235,7 +234,10 @@ impl Analysis for Pipeline {
     #[inline]
     fn step(&mut self, inst: &Inst, wave: WaveSize) -> Cures {
         if inst.op.is_valu() {
-            return self.step_valu(inst, wave);
+            // The older result is never unsafe for longer than the younger.
+            let is_quiet = wave == WaveSize::W32 && self.trans[0].unsafe_for == 0 && !self.follows_cmpx;
+            let is_plain = !inst.op.has(Traits::TRANSCENDENTAL | Traits::WRITES_EXEC);
+            return if is_quiet && is_plain { Cures::empty() } else { self.step_valu(inst, wave) };
         }
         if inst.op.is_vmem() || inst.op.is_lds() {
             // The hardware holds these back until the VALU has written its VGPRs.

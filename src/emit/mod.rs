@@ -9,6 +9,7 @@ mod branches;
 mod code;
 mod flow;
 mod hazards;
+mod operands;
 mod output;
 #[cfg(test)]
 mod tests;
@@ -17,7 +18,7 @@ mod waits;
 
 pub use code::{Accesses, Code, Label};
 
-use crate::isa::{Reg, WaveSize};
+use crate::isa::WaveSize;
 use crate::{Result, Statistics};
 use flow::Flow;
 
@@ -73,14 +74,4 @@ impl Emitter {
     pub fn count(&self, statistics: &mut Statistics) {
         self.assembler.count(statistics);
     }
-}
-
-/// A tuple of scalar registers, as a set.
-#[inline]
-fn scalar_bits(first: Reg, length: u32) -> u128 {
-    ((1 << length) - 1) << (first.0 & 127)
-}
-
-fn is_exec(reg: Reg) -> bool {
-    matches!(reg, Reg::EXEC | Reg::EXEC_HI)
 }

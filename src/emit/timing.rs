@@ -1,8 +1,9 @@
 //! A static model of one wave's clock. It finds the stalls that `s_delay_alu` should announce, and estimates cycles.
 
 use super::code::Accesses;
+use super::operands::{codes, is_narrow};
 use super::waits::{LDS, VECTOR, Wait, access_of, queue_of};
-use crate::isa::{Inst, Op, Traits, Type, WaveSize};
+use crate::isa::{Inst, Op, Reg, Traits, Type, WaveSize};
 
 /// The figures of LLVM's and Mesa's scheduling models, in cycles of a wave32.
 const VECTOR_LOAD_LATENCY: u64 = 320;
@@ -63,6 +64,11 @@ pub(super) struct Delay {
 impl Delay {
     const FARTHEST_VALU: u32 = 4;
     const FARTHEST_TRANSCENDENTAL: u32 = 3;
+}
+
+/// The operand codes of a tuple's first and last register. A VALU operand has no others.
+fn ends(first: Reg, length: u32) -> [usize; 2] {
+    [0, length as usize - 1].map(|offset| (usize::from(first.0) + offset) % 512)
 }
 
 pub(super) struct Clock {
@@ -127,7 +133,8 @@ impl Clock {
     /// Issues a VALU instruction, and tells which results it had to stall for.
     #[inline]
     pub fn issue_valu(&mut self, inst: &Inst, wave: WaveSize) -> Delay {
-        let delay = if self.now < self.results_ready { self.stall(inst, wave) } else { Delay::default() };
+        let (is_narrow, [dst, _, a, b, c]) = (is_narrow(inst, wave), codes(inst));
+        let delay = if is_narrow { self.stall(inst, [a, b, c]) } else { self.stall_for_tuples(inst, wave) };
         let cost = VALU_COSTS[inst.op as usize];
         let is_transcendental = inst.op.has(Traits::TRANSCENDENTAL);
         let busy = u64::from(cost.issue) * u64::from(wave.mask_dwords());
@@ -137,15 +144,11 @@ impl Clock {
             is_transcendental,
             is_lane_mask: false,
         };
-        inst.for_each_write(wave, |first, length| {
-            let is_lane_mask = first.is_scalar() && !inst.op.has(Traits::SCALAR_DST);
-            for reg in [first.0, first.0 + length as u16 - 1] {
-                self.producers[usize::from(reg) % 512] = Producer { is_lane_mask, ..producer };
-            }
-            if first.is_scalar() {
-                self.sgprs_ready = producer.ready;
-            }
-        });
+        if is_narrow && inst.dst.is_vgpr() && inst.sdst == Reg::NONE {
+            self.producers[dst] = producer;
+        } else {
+            self.record_results(inst, wave, producer);
+        }
         self.results_ready = self.results_ready.max(producer.ready);
         self.issued = [self.issued[0] + 1, self.issued[1] + u32::from(is_transcendental)];
         self.now += busy;
@@ -153,20 +156,44 @@ impl Clock {
         delay
     }
 
+    #[inline(never)]
+    fn record_results(&mut self, inst: &Inst, wave: WaveSize, producer: Producer) {
+        inst.for_each_write(wave, |first, length| {
+            let is_lane_mask = first.is_scalar() && !inst.op.has(Traits::SCALAR_DST);
+            for code in ends(first, length) {
+                self.producers[code] = Producer { is_lane_mask, ..producer };
+            }
+            if first.is_scalar() {
+                self.sgprs_ready = producer.ready;
+            }
+        });
+    }
+
+    #[inline(never)]
+    fn stall_for_tuples(&mut self, inst: &Inst, wave: WaveSize) -> Delay {
+        let (mut tuples, mut count) = ([ends(Reg::NONE, 1); 4], 0);
+        inst.for_each_read(wave, |first, length| {
+            tuples[count % tuples.len()] = ends(first, length);
+            count += 1;
+        });
+        self.stall(inst, tuples.into_iter().flatten())
+    }
+
     #[inline]
-    fn stall(&mut self, inst: &Inst, wave: WaveSize) -> Delay {
+    fn stall(&mut self, inst: &Inst, sources: impl IntoIterator<Item = usize>) -> Delay {
         // A select gets its mask from a compare without a stall.
         let is_select = matches!(inst.op, Op::v_cndmask_b32 | Op::v_cndmask_b16);
         let (mut ready, mut distances) = (self.now, [u32::MAX; 2]);
-        inst.for_each_read(wave, |first, length| {
-            for producer in self.producers[usize::from(first.0)..].iter().take(length as usize) {
-                if producer.ready > self.now && !(is_select && producer.is_lane_mask) {
-                    let kind = usize::from(producer.is_transcendental);
-                    ready = ready.max(producer.ready);
-                    distances[kind] = distances[kind].min(self.issued[kind] - producer.number);
-                }
+        sources.into_iter().map(|code| &self.producers[code]).for_each(|producer| {
+            if producer.ready > self.now && !(is_select && producer.is_lane_mask) {
+                let kind = usize::from(producer.is_transcendental);
+                ready = ready.max(producer.ready);
+                distances[kind] = distances[kind].min(self.issued[kind] - producer.number);
             }
         });
+        if ready == self.now {
+            return Delay::default();
+        }
         self.now = ready;
         let code = |distance, farthest, before| if distance <= farthest { (before + distance) as u8 } else { 0 };
         Delay {

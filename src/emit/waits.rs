@@ -6,7 +6,7 @@
 
 use super::code::{Accesses, FENCE};
 use super::flow::Analysis;
-use super::scalar_bits;
+use super::operands::{codes, is_narrow, scalar_bits};
 use crate::isa::{Format, Inst, Reg, Waitcnt, WaveSize};
 
 /// The two queues that complete in order, as indices.
@@ -89,6 +89,8 @@ pub(super) struct Scoreboard {
     /// Includes every VGPR that awaits a load.
     candidates: [u64; 4],
     sgprs: u128,
+    /// By operand code: includes every register that awaits a load.
+    suspects: [bool; 512],
     /// The kinds that may be outstanding, of those in `fenced`. Tracking others would only cost sweeps.
     accesses: Accesses,
     fenced: Accesses,
@@ -105,6 +107,7 @@ impl Default for Scoreboard {
             complete: [0; 2],
             candidates: [0; 4],
             sgprs: 0,
+            suspects: [false; 512],
             accesses: Accesses::empty(),
             fenced: Accesses::empty(),
             pool: Vec::new(),
@@ -134,7 +137,8 @@ impl Scoreboard {
         let (mut read, mut written, mut awaits_sgpr) = ([0; 2], [0; 2], false);
         let mut note = |latest: &mut [u32; 2], reg: Reg, length: u32| {
             if reg.is_vgpr() {
-                for tickets in self.tickets[reg.index() as usize..].iter().take(length as usize) {
+                for vgpr in 0..length as usize {
+                    let tickets = self.tickets[(usize::from(reg.index()) + vgpr) % 256];
                     *latest = [latest[0].max(tickets[0]), latest[1].max(tickets[1])];
                 }
             } else if self.sgprs != 0 {
@@ -183,7 +187,10 @@ impl Scoreboard {
     fn issue(&mut self, inst: &Inst, access: Accesses, wave: WaveSize) {
         self.accesses |= access & self.fenced;
         let Some(queue) = queue_of(access) else {
-            return inst.for_each_write(wave, |reg, length| self.sgprs |= scalar_bits(reg, length));
+            return inst.for_each_write(wave, |reg, length| {
+                self.sgprs |= scalar_bits(reg, length);
+                self.suspects[reg.0.into()..][..length as usize].fill(true);
+            });
         };
         self.issued[queue] += 1;
         inst.for_each_write(wave, |reg, length| {
@@ -197,6 +204,26 @@ impl Scoreboard {
         self.tickets[vgpr][queue] = ticket;
         self.last_load[queue] = self.last_load[queue].max(ticket);
         self.candidates[vgpr / 64] |= 1 << (vgpr % 64);
+        self.suspects[256 + vgpr] = true;
+    }
+
+    #[inline(never)]
+    fn step_in_full(&mut self, inst: &Inst, wave: WaveSize) -> Wait {
+        let access = access_of(inst);
+        let wait = if inst.op == FENCE {
+            self.wait_for_fence(inst)
+        } else if self.sgprs != 0 || self.awaits_vgprs() {
+            self.wait_for_operands(inst, access, wave)
+        } else {
+            Wait::default()
+        };
+        if wait != Wait::default() {
+            self.pass(wait);
+        }
+        if !access.is_empty() {
+            self.issue(inst, access, wave);
+        }
+        wait
     }
 
     /// Appends to the pool the union of one of its ranges with the VGPRs that await a load now, in ascending order.
@@ -230,21 +257,15 @@ impl Analysis for Scoreboard {
 
     #[inline]
     fn step(&mut self, inst: &Inst, wave: WaveSize) -> Wait {
-        let access = access_of(inst);
-        let wait = if inst.op == FENCE {
-            self.wait_for_fence(inst)
-        } else if self.sgprs != 0 || self.awaits_vgprs() {
-            self.wait_for_operands(inst, access, wave)
-        } else {
-            Wait::default()
-        };
-        if wait != Wait::default() {
-            self.pass(wait);
+        if is_narrow(inst, wave) && inst.op != FENCE {
+            let codes = codes(inst);
+            if !codes.iter().fold(false, |any, &code| any | self.suspects[code]) {
+                return Wait::default();
+            }
+            // The wait that follows clears them all.
+            codes.iter().for_each(|&code| self.suspects[code] = false);
         }
-        if !access.is_empty() {
-            self.issue(inst, access, wave);
-        }
-        wait
+        self.step_in_full(inst, wave)
     }
 
     fn join_into(&mut self, state: &mut Outstanding) -> bool {
@@ -269,6 +290,11 @@ impl Analysis for Scoreboard {
         self.complete = self.issued;
         self.issued = self.issued.map(|ticket| ticket + u32::from(ANY));
         self.candidates = [0; 4];
+        let mut new_sgprs = state.sgprs & !self.sgprs;
+        while new_sgprs != 0 {
+            self.suspects[new_sgprs.trailing_zeros() as usize] = true;
+            new_sgprs &= new_sgprs - 1;
+        }
         (self.sgprs, self.accesses) = (state.sgprs, state.accesses);
         for index in state.vgprs.0..state.vgprs.1 {
             let (vgpr, counts) = self.pool[index as usize];

@@ -68,7 +68,8 @@ impl Generator {
     }
 
     fn maybe_branch(&mut self, label: &str) {
-        let coin = "s_mul_i32 s20 s20 37; s_add_u32 s20 s20 11; s_bitcmp1_b32 s20 9";
+        // The `s_nop` keeps a skip over the toss from being dropped.
+        let coin = "s_nop; s_mul_i32 s20 s20 37; s_add_u32 s20 s20 11; s_bitcmp1_b32 s20 9";
         let branch = match self.random.u8(..5) {
             0 => "skip".into(),
             1 => "s_cbranch_execnz".into(),
