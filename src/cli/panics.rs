@@ -9,12 +9,12 @@ thread_local! {
     static PLACE: Cell<String> = const { Cell::new(String::new()) };
 }
 
-/// Leaves the reporting of panics to the caller of [`catch`], unless `RUST_BACKTRACE` asks for more.
+/// Leaves the reporting of panics to the caller of [`catch`], unless `RUST_BACKTRACE=full` asks for more.
 pub fn silence() {
     let standard = panic::take_hook();
     panic::set_hook(Box::new(move |panic| {
         PLACE.set(panic.location().map(|place| format!(" ({place})")).unwrap_or_default());
-        if std::env::var_os("RUST_BACKTRACE").is_some_and(|value| value != "0") {
+        if std::env::var_os("RUST_BACKTRACE").is_some_and(|value| value == "full") {
             standard(panic);
         }
     }));

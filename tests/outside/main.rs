@@ -4,6 +4,14 @@
 //! `WAVESMITH_SHARED` names (`../shared` by default). What is missing makes them fail.
 
 mod code_object;
+mod conformance;
+mod corpus;
 mod encoding;
+mod ggml;
 mod llvm_kernels;
+mod machine_code;
+mod quantized;
+mod shared;
+#[path = "../support/mod.rs"]
+mod support;
 mod tools;

@@ -1,0 +1,43 @@
+//! Every compute module of the corpus that uses only buffers compiles, verified, to code that LLVM accepts.
+
+use std::{fs, path::Path, process::Command};
+
+use spirv::Op;
+
+use crate::{machine_code, shared, support::WAVESMITH};
+
+/// A module with one of these types may be refused as unsupported.
+const OUT_OF_SCOPE: [Op; 3] = [Op::TypeImage, Op::TypeCooperativeMatrixKHR, Op::TypeRayQueryKHR];
+
+fn is_in_scope(module: &Path) -> bool {
+    let words: Vec<u32> = bytemuck::pod_collect_to_vec(&fs::read(module).unwrap());
+    let next = |&at: &usize| Some(at + (words[at] >> 16) as usize).filter(|&next| next < words.len());
+    std::iter::successors(Some(5), next).all(|at| OUT_OF_SCOPE.iter().all(|&op| op as u32 != words[at] & 0xffff))
+}
+
+fn compiles(wave: &str) {
+    let mut modules = shared::files(shared::corpus(), "spv");
+    modules.retain(|module| module.to_string_lossy().ends_with(".comp.spv"));
+    let folder = shared::workspace(&format!("corpus-wave{wave}"));
+    let flags = ["compile", "--verify", "--skip-unsupported", "--wave", wave, "-o", "."];
+    let output = Command::new(WAVESMITH).args(flags).args(&modules).current_dir(&folder).output().unwrap();
+    let messages = String::from_utf8_lossy(&output.stderr);
+
+    modules.retain(|module| is_in_scope(module));
+    assert!(modules.len() > 280, "only {} modules are in scope", modules.len());
+    let is_refusal = |line: &&str| modules.iter().any(|module| line.starts_with(module.to_str().unwrap()));
+    let refusals: Vec<_> = messages.lines().filter(is_refusal).collect();
+    assert!(refusals.is_empty(), "{} modules in scope failed:\n{}", refusals.len(), refusals.join("\n"));
+    assert!(output.status.success(), "a module out of scope failed other than as unsupported:\n{messages}");
+    assert!(machine_code::check_folder(&folder) >= modules.len());
+}
+
+#[test]
+fn wave32() {
+    compiles("32");
+}
+
+#[test]
+fn wave64() {
+    compiles("64");
+}
