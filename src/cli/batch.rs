@@ -14,7 +14,7 @@ use std::{
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
-use wavesmith::{Compiled, Compiler, EntryPoint, Options};
+use wavesmith::{Compiled, Compiler, EntryPoint, ErrorKind, Options};
 
 use super::{code_options::CodeOptions, files, inputs::Module, panics, table::Row};
 
@@ -71,7 +71,7 @@ impl Batch<'_> {
         spirv.clear();
         spirv.reserve(READ_BYTES);
         files::read_into(&module.path, spirv).context("cannot read it")?;
-        let entries = panics::catch(|| wavesmith::entry_points(spirv))??;
+        let entries = panics::catch(|| Ok(wavesmith::entry_points(spirv)?))?;
         let compile = |&entry: &usize| {
             self.entry_point(module, spirv, &entries, entry).with_context(|| match entries.len() {
                 1 => module.path.display().to_string(),
@@ -96,7 +96,11 @@ impl Batch<'_> {
             (self.emit)(&Shader { module, entries, entry, compiled })?;
             Ok(row)
         };
-        panics::catch(|| COMPILER.with_borrow_mut(compile)).inspect_err(|_| COMPILER.set(Compiler::new()))?
+        panics::catch(|| COMPILER.with_borrow_mut(compile)).inspect_err(|failure| {
+            if panics::kind(failure) == Some(ErrorKind::Internal) {
+                COMPILER.set(Compiler::new());
+            }
+        })
     }
 }
 

@@ -13,7 +13,7 @@ use super::{
     listing::listing,
     messages,
     outputs::Mirror,
-    table,
+    panics, table,
 };
 
 #[derive(clap::Args)]
@@ -110,7 +110,7 @@ struct Failures {
 
 impl Failures {
     fn count(&mut self, failure: &Error) {
-        match failure.downcast_ref().map(wavesmith::Error::kind) {
+        match panics::kind(failure) {
             Some(ErrorKind::Unsupported) => self.unsupported += 1,
             Some(ErrorKind::Invalid) => self.invalid += 1,
             _ => self.other += 1,

@@ -5,10 +5,12 @@ mod code_options;
 mod compile;
 mod files;
 mod inputs;
+mod launch;
 mod listing;
 mod messages;
 mod outputs;
 mod panics;
+mod run;
 mod table;
 
 use std::process::ExitCode;
@@ -21,6 +23,8 @@ use clap::Parser;
 enum Command {
     /// Compile shaders to code objects
     Compile(compile::Args),
+    /// Compile a compute shader and run it in the simulator
+    Run(run::Args),
     /// Print a code object's machine code
     Disasm(listing::Args),
 }
@@ -30,9 +34,10 @@ pub fn main() -> ExitCode {
     panics::silence();
     let result = panics::catch(|| match command {
         Command::Compile(args) => compile::main(&args),
+        Command::Run(args) => run::main(&args).map(|()| ExitCode::SUCCESS),
         Command::Disasm(args) => listing::main(&args).map(|()| ExitCode::SUCCESS),
     });
-    result.unwrap_or_else(|panic| Err(panic.into())).unwrap_or_else(|cause| {
+    result.unwrap_or_else(|cause| {
         messages::report(format_args!("{cause:#}"));
         ExitCode::FAILURE
     })

@@ -2,7 +2,8 @@
 
 use std::{cell::Cell, panic};
 
-use wavesmith::{Error, ErrorKind, Result};
+use anyhow::Result;
+use wavesmith::{Error, ErrorKind};
 
 thread_local! {
     /// Where this thread last panicked. The payload holds only the message.
@@ -20,12 +21,17 @@ pub fn silence() {
     }));
 }
 
-/// After an error, the caller must drop what `work` was changing.
-pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T> {
+/// After an internal error, the caller must drop what `work` was changing.
+pub fn catch<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     panic::catch_unwind(panic::AssertUnwindSafe(work)).map_err(|payload| {
         let message = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
         Error::new(ErrorKind::Internal, format_args!("{}{}", message.unwrap_or("a panic"), PLACE.take()))
-    })
+    })?
+}
+
+/// The kind of the compiler's error, or of the panic, behind a failure.
+pub fn kind(failure: &anyhow::Error) -> Option<ErrorKind> {
+    failure.downcast_ref().map(Error::kind)
 }
 
 #[cfg(test)]
@@ -35,8 +41,8 @@ mod tests {
     #[test]
     fn a_panic_becomes_an_internal_error() {
         let register = 300;
-        let error = catch(|| panic!("no register {register}")).unwrap_err();
-        assert_eq!((error.kind(), &*error.to_string()), (ErrorKind::Internal, "internal error: no register 300"));
-        assert_eq!(catch(|| 1), Ok(1));
+        let error = catch::<()>(|| panic!("no register {register}")).unwrap_err();
+        assert_eq!((kind(&error), &*error.to_string()), (Some(ErrorKind::Internal), "internal error: no register 300"));
+        assert_eq!(catch(|| Ok(1)).unwrap(), 1);
     }
 }

@@ -1,0 +1,6 @@
+//! The `wavesmith` program, as a user meets it.
+
+mod bad_input;
+mod compile;
+mod run;
+mod sandbox;
