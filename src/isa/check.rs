@@ -134,9 +134,7 @@ impl Inst {
             Format::Smem => Flags::GLC | Flags::DLC,
             Format::Mubuf => cache | Flags::OFFEN | Flags::IDXEN,
             Format::Global | Format::Scratch => cache,
-            _ if matches!(self.op, Op::v_permlane16_b32 | Op::v_permlanex16_b32) => {
-                Flags::FETCH_INACTIVE | Flags::BOUND_CTRL
-            }
+            _ if self.op.is_permlane16() => Flags::FETCH_INACTIVE | Flags::BOUND_CTRL,
             _ if self.op.is_valu() => {
                 let dpp = match info.takes_dpp() {
                     true if self.mods.flags.contains(Flags::DPP8) => Flags::DPP8 | Flags::FETCH_INACTIVE,

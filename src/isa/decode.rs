@@ -328,7 +328,7 @@ fn vector_memory(mut inst: Inst, flags: Flags, offset: i32) -> Inst {
 /// Turns the bits of a VOP3 `op_sel` into what [`Inst`] has for them: halves of registers, or flags.
 fn move_opsel_to_operands(inst: &mut Inst) {
     let info = inst.op.info();
-    if matches!(inst.op, Op::v_permlane16_b32 | Op::v_permlanex16_b32) {
+    if inst.op.is_permlane16() {
         inst.mods.flags |= flags(inst.mods.opsel.into(), [(0, Flags::FETCH_INACTIVE), (1, Flags::BOUND_CTRL)]);
         inst.mods.opsel &= !3;
     }

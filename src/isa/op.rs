@@ -55,6 +55,12 @@ impl Op {
         matches!(self.format(), Format::Ds)
     }
 
+    /// `v_permlane16` or `v_permlanex16`, whose `op_sel` holds DPP's flags.
+    #[inline]
+    pub const fn is_permlane16(self) -> bool {
+        matches!(self, Op::v_permlane16_b32 | Op::v_permlanex16_b32)
+    }
+
     /// The operation that gives the same result with sources 0 and 1 exchanged.
     pub fn swapped(self) -> Option<Op> {
         let info = self.info();

@@ -313,7 +313,7 @@ impl<'a, 'f> Printer<'a, 'f> {
                 self.bit_list("neg_lo", mods.neg, 0, sources)?;
                 self.bit_list("neg_hi", mods.abs, 0, sources)?;
             }
-        } else if matches!(inst.op, Op::v_permlane16_b32 | Op::v_permlanex16_b32) {
+        } else if inst.op.is_permlane16() {
             self.bit_list("op_sel", inst.opsel_field(), 0, 2)?;
         } else if needs_opsel_list(inst) {
             // The result's bit follows those of the sources.

@@ -2,7 +2,7 @@
 
 use super::device::Scope;
 use super::lds::Lds;
-use super::program::Program;
+use super::program::{Program, is_wgp_mode};
 use super::registers::{Mode, Registers, garbage};
 use super::wave::{Shared, Status, Wave};
 use super::{Cause, Device, Fault, RunError};
@@ -98,10 +98,6 @@ fn check_resources(object: &CodeObject) -> Result<(), RunError> {
     } else {
         return Ok(());
     }))
-}
-
-fn is_wgp_mode(object: &CodeObject) -> bool {
-    object.descriptor.rsrc1 >> 29 & 1 != 0
 }
 
 /// The user SGPRs that the descriptor's properties ask for, in the order of their bits.

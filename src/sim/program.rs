@@ -17,6 +17,8 @@ pub struct Step {
 }
 
 pub struct Program {
+    /// Whether a workgroup may be spread over two compute units.
+    pub is_wgp_mode: bool,
     pub vgprs: u16,
     sgprs: u16,
     wave: WaveSize,
@@ -27,6 +29,10 @@ pub struct Program {
     steps: Vec<OnceLock<Result<Box<Step>, Cause>>>,
 }
 
+pub fn is_wgp_mode(object: &CodeObject) -> bool {
+    object.descriptor.rsrc1 >> 29 & 1 != 0
+}
+
 impl Program {
     /// The object's image is mapped at `base`.
     pub fn new(object: &CodeObject, base: u64) -> Self {
@@ -34,6 +40,7 @@ impl Program {
         let words: Vec<u32> = object.image.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
         let allocated_vgprs = ((object.descriptor.rsrc1 & 63) + 1) * (256 / kernel.wave.lanes());
         Self {
+            is_wgp_mode: is_wgp_mode(object),
             vgprs: kernel.vgprs.min(allocated_vgprs as u16).min(kernel.gpu.vgpr_limit()),
             sgprs: kernel.sgprs,
             wave: kernel.wave,

@@ -7,6 +7,16 @@ use crate::object::{DenormalMode, FloatMode, KernelDescriptor, RoundMode};
 pub const LANES: usize = 32;
 pub type Lanes<T = u32> = [T; LANES];
 
+/// As `array::from_fn`, but a plain loop that the host compiler vectorizes.
+#[inline(always)]
+pub fn each_lane<T: Copy + Default>(value: impl Fn(usize) -> T) -> Lanes<T> {
+    let mut lanes = [T::default(); LANES];
+    for (index, lane) in lanes.iter_mut().enumerate() {
+        *lane = value(index);
+    }
+    lanes
+}
+
 /// What registers and memories hold before they are written: the same on every run, and unlike any useful value.
 pub fn garbage(seed: u32) -> impl Iterator<Item = u32> {
     let next = |state: &u64| Some(state.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(0x1405_7b7e_f767_814f));

@@ -3,8 +3,6 @@
 //! An operation gives its nearest `f64` and the error of that. For an `f64` result the error's sign decides directed
 //! rounding. For a narrower one the pair is first *rounded to odd*, after which a second rounding is still correct.
 
-use half::f16;
-
 use crate::isa::Type;
 use crate::object::RoundMode;
 
@@ -74,20 +72,32 @@ fn redirect(bits: u64, negative: bool, overshot: bool, mode: RoundMode) -> u64 {
 /// The value of the bits of an `F16` or `F32`.
 #[inline]
 pub fn widen(bits: u32, ty: Type) -> f64 {
-    f64::from(if ty == Type::F16 { f16::from_bits(bits as u16).to_f32() } else { f32::from_bits(bits) })
+    f32::from_bits(if ty == Type::F16 { half_to_single(bits) } else { bits }).into()
+}
+
+/// Unlike the `half` crate's conversions, this and [`nearest_half`] are inlined and vectorized.
+#[inline]
+fn half_to_single(bits: u32) -> u32 {
+    let magnitude = bits & 0x7fff;
+    let denormal = (magnitude as i32 as f32 / (1 << 24) as f32).to_bits();
+    let rebiased = (magnitude << 13) + (if magnitude >= 0x7c00 { 255 - 31 } else { 127 - 15 } << 23);
+    (bits & 0x8000) << 16 | if magnitude < 0x400 { denormal } else { rebiased }
+}
+
+#[inline]
+fn nearest_half(value: f64) -> u32 {
+    let (high, magnitude) = ((value.to_bits() >> 32) as u32, if value.abs() < 65536.0 { value.abs() } else { 65536.0 });
+    let exponent = ((magnitude.to_bits() >> 52) as i32 - 1023).max(-14);
+    // The last place of this sum is that of the result, so the addition rounds, and the low bits count those places.
+    let places = (magnitude + power_of_two(exponent + 42)).to_bits() as u32;
+    let nan = if value.is_nan() { 0x200 | high >> 10 & 0x1ff } else { 0 };
+    high >> 16 & 0x8000 | ((((exponent + 14) as u32) << 10) + places) | nan
 }
 
 /// Rounds to the bits of an `F16` or `F32`.
 #[inline]
 pub fn narrow(value: f64, ty: Type, mode: RoundMode) -> u32 {
-    let single = value as f32;
-    let nearest = if ty == Type::F16 {
-        let error = value.abs() - f64::from(single.abs());
-        let odd = if error.abs() > 0.0 { (single.to_bits() - u32::from(error < 0.0)) | 1 } else { single.to_bits() };
-        f16::from_f32(f32::from_bits(odd)).to_bits().into()
-    } else {
-        single.to_bits()
-    };
+    let nearest = if ty == Type::F16 { nearest_half(value) } else { (value as f32).to_bits() };
     if mode == RoundMode::NearestEven || value.is_nan() || widen(nearest, ty) == value {
         return nearest;
     }
@@ -149,6 +159,7 @@ impl Layout {
 }
 
 /// For an exponent in the normal range.
+#[inline]
 pub fn power_of_two(exponent: i32) -> f64 {
     f64::from_bits(((exponent + 1023) as u64) << 52)
 }
@@ -176,6 +187,18 @@ mod tests {
     use RoundMode::*;
 
     const MODES: [RoundMode; 4] = [NearestEven, TowardPositive, TowardNegative, TowardZero];
+
+    #[test]
+    fn halves_convert_as_in_the_half_crate() {
+        for bits in 0..=u16::MAX {
+            let single = half::f16::from_bits(bits).to_f32();
+            assert_eq!(widen(bits.into(), Type::F16).to_bits(), f64::from(single).to_bits());
+            for offset in [0, 0xfff, 0x1000, 0x1001, 0x40_0000] {
+                let near = f32::from_bits(single.to_bits().wrapping_add(offset));
+                assert_eq!(nearest_half(near.into()), half::f16::from_f32(near).to_bits().into(), "{near}");
+            }
+        }
+    }
 
     #[test]
     fn narrowing_follows_the_mode() {

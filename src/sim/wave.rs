@@ -5,7 +5,7 @@ use super::program::{Program, Step};
 use super::registers::Registers;
 use super::strict::{Hazards, Waits};
 use super::{Cause, Device, access, lds, scalar, vector};
-use crate::isa::{Format, Inst, MESSAGE_DEALLOC_VGPRS, Op, Reg, Traits, Waitcnt};
+use crate::isa::{Depctr, Format, Inst, MESSAGE_DEALLOC_VGPRS, Op, Reg, Traits, Waitcnt};
 
 const MODE_REGISTER: i32 = 1;
 const SHADER_CYCLES_REGISTER: i32 = 29;
@@ -70,7 +70,7 @@ impl<'a> Wave<'a> {
             Format::Ds => return lds::execute(regs, inst, shared.lds, self.index, &mut self.waits),
             _ if inst.op.is_valu() => vector::execute(regs, inst, &step.operations),
             _ if inst.op.has(Traits::BRANCH) => self.branch(inst),
-            _ if inst.op.has(Traits::SIDE_EFFECTS) => return self.control(inst),
+            _ if inst.op.has(Traits::SIDE_EFFECTS) => return self.control(inst, shared.program),
             _ if inst.op == Op::s_getpc_b64 => regs.set_scalar(inst.dst, 2, self.pc),
             _ => scalar::execute(regs, inst),
         }
@@ -97,7 +97,7 @@ impl<'a> Wave<'a> {
         }
     }
 
-    fn control(&mut self, inst: &Inst) -> Result<(), Cause> {
+    fn control(&mut self, inst: &Inst, program: &Program) -> Result<(), Cause> {
         use Op::*;
         let imm = inst.mods.imm;
         match inst.op {
@@ -107,6 +107,9 @@ impl<'a> Wave<'a> {
             s_waitcnt_vmcnt => self.waits.wait(Waitcnt { vm: imm as u8 & 63, ..Waitcnt::NONE }),
             s_waitcnt_lgkmcnt => self.waits.wait(Waitcnt { lgkm: imm as u8 & 63, ..Waitcnt::NONE }),
             s_wait_idle => self.waits.wait(Waitcnt::unpack(0)),
+            s_waitcnt_depctr if Depctr::unpack(imm).vm_vsrc == 0 && !program.is_wgp_mode => {
+                self.waits.order_lds_stores()
+            }
             s_round_mode => self.regs.mode.set(0x0f, imm as u32),
             s_denorm_mode => self.regs.mode.set(0xf0, (imm as u32) << 4),
             s_getreg_b32 | s_setreg_b32 | s_setreg_imm32_b32 => return self.hardware_register(inst),

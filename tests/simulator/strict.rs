@@ -86,6 +86,7 @@ fn a_barrier_does_not_wait_for_lds_stores() {
     };
     assert_eq!(exchange(wait(0, 1), 32), Some(Cause::MissingWaitAtBarrier { address: 128, writer: 1 }));
     assert_eq!(exchange(wait(0, 0), 32), None);
+    assert_eq!(exchange(depctr(Depctr { vm_vsrc: 0, ..Depctr::NONE }), 32), None);
     assert_eq!(exchange(wait(0, 1), 1), None);
 }
 

@@ -194,8 +194,8 @@ macro_rules! vector_rows {
             v_or3_b32             [600] (B32 B32 B32) -> (B32) COMMUTATIVE;
             v_mad_u32_u16         [601] (B16 B16 B32) -> (B32) COMMUTATIVE SATURATES;
             v_mad_i32_i16         [602] (I16 I16 I32) -> (I32) COMMUTATIVE SATURATES;
-            v_permlane16_b32      [603] (B32 B32 B32) -> (B32) ACCUMULATES NO_DPP;
-            v_permlanex16_b32     [604] (B32 B32 B32) -> (B32) ACCUMULATES NO_DPP;
+            v_permlane16_b32      [603] (B32 B32 B32) -> (B32) NO_DPP;
+            v_permlanex16_b32     [604] (B32 B32 B32) -> (B32) NO_DPP;
             v_cndmask_b16         [605] (B16 B16 Mask) -> (B16) SIGN_MODIFIERS;
             v_maxmin_f32          [606] (F32 F32 F32) -> (F32) COMMUTATIVE;
             v_minmax_f32          [607] (F32 F32 F32) -> (F32) COMMUTATIVE;

@@ -8,6 +8,7 @@ use crate::sim::{Cause, Hazard};
 
 /// No hazard reaches further back, in vector instructions.
 const WINDOW: usize = 8;
+const SGPRS: u128 = (1 << Reg::VCC.0) - 1;
 const VCC: u128 = 3 << Reg::VCC.0;
 const EXEC: u128 = 3 << Reg::EXEC.0;
 
@@ -140,6 +141,9 @@ impl Hazards {
         if self.wave == WaveSize::W32 {
             return Ok(());
         }
+        // It waits by itself for vector instructions' writes to the kinds of registers that it touches.
+        let is_idle = |kind: u128| u8::from(footprint.touched.scalars() & kind == 0);
+        self.wait(Depctr { va_sdst: is_idle(SGPRS), va_vcc: is_idle(VCC), ..Depctr::NONE });
         self.check_mask_write(footprint)?;
         self.rewritten_by_salu |= footprint.writes.scalars() & self.masks;
         if footprint.writes.scalars() & EXEC != 0 && self.issued > 0 {
@@ -151,7 +155,7 @@ impl Hazards {
 
     #[inline]
     fn vector(&mut self, inst: &Inst, footprint: &Footprint) -> Result<(), Hazard> {
-        let is_permlane = matches!(inst.op, Op::v_permlane16_b32 | Op::v_permlanex16_b32 | Op::v_permlane64_b32);
+        let is_permlane = inst.op.is_permlane16() || inst.op == Op::v_permlane64_b32;
         if std::mem::replace(&mut self.after_cmpx, inst.op.has(Traits::WRITES_EXEC)) && is_permlane {
             return Err(Hazard::CmpxPermlane);
         }
@@ -163,6 +167,10 @@ impl Hazards {
             self.check_partial_forwarding(inst)?;
         }
         if self.wave == WaveSize::W64 {
+            // One that writes a scalar register waits by itself for the scalar unit's writes.
+            if footprint.writes.scalars() != 0 {
+                self.rewritten_by_salu = 0;
+            }
             self.check_mask_write(footprint)?;
             // Another scalar operand takes the mask's place in the vector unit.
             if footprint.reads.scalars() & !EXEC != 0 || footprint.has_literal {

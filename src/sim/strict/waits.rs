@@ -68,6 +68,11 @@ impl<'a> Waits<'a> {
         self.lds_stores.push_back((self.lds_issued, bytes));
     }
 
+    /// The stores so far are in the queue that every wave of the workgroup uses, so later loads see them.
+    pub fn order_lds_stores(&mut self) {
+        self.lds_stores.clear();
+    }
+
     pub fn unfinished_lds_stores(&self) -> impl Iterator<Item = Range<usize>> {
         self.lds_stores.iter().map(|(_, bytes)| bytes.clone())
     }

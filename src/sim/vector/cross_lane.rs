@@ -44,7 +44,7 @@ fn row_source(pattern: Dpp, lane: usize) -> Option<usize> {
 /// The first source of a DPP or `permlane16` instruction, and which of the `active` lanes it writes.
 #[inline]
 pub fn permuted_source(regs: &Registers, inst: &Inst, half: usize, active: u32) -> Option<(Lanes, u32)> {
-    let permutes = inst.is_dpp() || matches!(inst.op, Op::v_permlane16_b32 | Op::v_permlanex16_b32);
+    let permutes = inst.is_dpp() || inst.op.is_permlane16();
     permutes.then(|| permute(regs, inst, half, active))
 }
 

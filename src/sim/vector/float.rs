@@ -4,10 +4,10 @@ use std::array::from_fn;
 use std::f64::consts::TAU;
 
 use super::integer::pack;
-use super::pass::Pass;
+use super::pass::{Pass, of_lane};
 use crate::isa::{Action, Op, Type};
 use crate::object::RoundMode;
-use crate::sim::registers::Lanes;
+use crate::sim::registers::{Lanes, each_lane};
 use crate::sim::rounding::{Exact, Layout, frexp, ldexp, narrow, power_of_two, widen};
 use crate::sim::scalar::{compare, sign_extend};
 
@@ -191,9 +191,9 @@ impl Pass<'_> {
     }
 
     #[inline]
-    pub fn on_floats<const N: usize, T>(&self, compute: impl Fn([f64; N]) -> T) -> Lanes<T> {
+    pub fn on_floats<const N: usize, T: Copy + Default>(&self, compute: impl Fn([f64; N]) -> T) -> Lanes<T> {
         let sources: [Lanes<f64>; N] = from_fn(|index| self.floats(index));
-        from_fn(|lane| compute(from_fn(|index| sources[index][lane])))
+        each_lane(|lane| compute(of_lane(&sources, lane)))
     }
 
     /// For a function whose `f64` value needs only the final rounding.

@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use super::pass::Pass;
+use super::pass::{Pass, of_lane};
 use crate::isa::{Action, Op};
 use crate::sim::registers::{LANES, Lanes};
 use crate::sim::scalar::{compare, leading_sign_bits, leading_zeros, sign_extend, trailing_zeros};
@@ -151,7 +151,7 @@ impl Pass<'_> {
     #[inline]
     fn map<const N: usize>(&mut self, compute: impl Fn([u32; N]) -> u32) {
         let sources: [Lanes; N] = from_fn(|index| self.bits(index));
-        self.set_bits(|lane| compute(from_fn(|index| sources[index][lane])));
+        self.set_bits(|lane| compute(of_lane(&sources, lane)));
     }
 
     /// What flips a signed value's order into an unsigned one's.

@@ -1,11 +1,9 @@
 //! One operation on 32 lanes: fetches sources with their modifiers, and finishes results with theirs.
 
-use std::array::from_fn;
-
 use super::operation::{Operation, Origin};
 use crate::isa::{Op, Traits, Type};
 use crate::object::RoundMode;
-use crate::sim::registers::{LANES, Lanes, Registers};
+use crate::sim::registers::{LANES, Lanes, Registers, each_lane};
 use crate::sim::rounding::{Layout, narrow, widen};
 
 #[derive(Clone, Copy)]
@@ -50,6 +48,16 @@ fn update<T: Copy>(lanes: &mut Lanes<T>, change: impl Fn(T) -> T) {
     lanes.iter_mut().for_each(|lane| *lane = change(*lane));
 }
 
+/// One lane's value of each source.
+#[inline(always)]
+pub fn of_lane<T: Copy + Default, const N: usize>(sources: &[Lanes<T>; N], lane: usize) -> [T; N] {
+    let mut values = [T::default(); N];
+    for (value, source) in values.iter_mut().zip(sources) {
+        *value = source[lane];
+    }
+    values
+}
+
 impl Pass<'_> {
     pub fn source_type(&self, index: usize) -> Type {
         self.operation.sources[index].ty
@@ -91,7 +99,7 @@ impl Pass<'_> {
         }
         let (low, mut high) = (self.raw(index, 0), self.raw(index, 1));
         self.apply_signs(index, &mut high);
-        from_fn(|lane| u64::from(high[lane]) << 32 | u64::from(low[lane]))
+        each_lane(|lane| u64::from(high[lane]) << 32 | u64::from(low[lane]))
     }
 
     /// Applies `abs` and `neg` to the dword that holds the sign.
@@ -109,7 +117,7 @@ impl Pass<'_> {
     pub fn mask(&self, index: usize) -> Lanes<bool> {
         let Origin::Scalar(reg) = self.operation.sources[index].origin else { unreachable!("a mask is a register") };
         let mask = (self.regs.mask(reg) >> (self.half * LANES)) as u32;
-        from_fn(|lane| mask >> lane & 1 != 0)
+        each_lane(|lane| mask >> lane & 1 != 0)
     }
 
     /// Most 32-bit transcendentals know no denormals, whatever the mode.
@@ -131,7 +139,11 @@ impl Pass<'_> {
         if flushes {
             update(&mut lanes, |bits| layout.flush_narrow(bits));
         }
-        if ty == Type::F32 { from_fn(|i| widen(lanes[i], Type::F32)) } else { from_fn(|i| widen(lanes[i], Type::F16)) }
+        if ty == Type::F32 {
+            each_lane(|i| widen(lanes[i], Type::F32))
+        } else {
+            each_lane(|i| widen(lanes[i], Type::F16))
+        }
     }
 
     #[inline]
@@ -176,6 +188,9 @@ impl Pass<'_> {
             (Type::F64, _) if flushes => return self.set_wide(|lane| layout.flush(values[lane].to_bits())),
             (Type::F64, _) => return self.set_wide(|lane| values[lane].to_bits()),
             (Type::F32, RoundMode::NearestEven) => self.set_bits(|lane| (values[lane] as f32).to_bits()),
+            (_, RoundMode::NearestEven) => {
+                self.set_bits(|lane| narrow(values[lane], Type::F16, RoundMode::NearestEven))
+            }
             (_, rounding) => self.set_bits(|lane| narrow(values[lane], ty, rounding)),
         }
         if flushes {
