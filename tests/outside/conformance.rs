@@ -4,17 +4,17 @@ use std::process::Command;
 
 use crate::{machine_code, shared, support::WAVESMITH};
 
-/// `wavesmith run`, leaving each dispatch's code object beside its module.
-const RUNNER: &str = r#"sh -c '
-    for argument; do case $argument in *.spv) code=$argument.elf; esac; done
-    exec "$WAVESMITH" run --verify --save-code "$code" "$@"' runner"#;
+/// A script that runs `$0 run`, and leaves each dispatch's code object beside its module.
+const RUNNER: &str =
+    r#"for word; do case $word in *.spv) code=$word.elf; esac; done; exec "$0" run --verify --save-code "$code" "$@""#;
 
 /// `skipped` counts the cases that have nothing to compare.
 fn passes(cases: &str, wave: u32, skipped: usize) {
     let folder = shared::workspace(&format!("{}-wave{wave}", cases.replace('/', "-")));
     let mut checker = Command::new(shared::path("conformance/check"));
-    checker.arg("--runner").arg(format!("{RUNNER} --wave {wave}")).arg("--keep").arg(&folder).arg(shared::path(cases));
-    let output = checker.env("WAVESMITH", WAVESMITH).output().expect("the checker needs Python 3.11");
+    checker.arg("--runner").arg(format!("sh -c '{RUNNER}' '{WAVESMITH}' --wave {wave}"));
+    checker.arg("--keep").arg(&folder).arg(shared::path(cases));
+    let output = checker.output().expect("the checker needs Python 3.11");
     let report = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     let total = report.lines().find_map(|line| line.split_once(&format!(" passed, 0 failed, {skipped} skipped")));
     let Some((passed, _)) = total.filter(|_| output.status.success()) else { panic!("{report}") };
