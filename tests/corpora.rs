@@ -1,5 +1,6 @@
 //! Each shader of `corpora/` computes in the simulator, in both wave sizes, what plain Rust computes.
 
+#[expect(dead_code, reason = "the outside tests use the rest")]
 mod support;
 
 use std::{array, f64::consts::TAU, path::Path};

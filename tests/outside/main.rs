@@ -7,6 +7,7 @@ mod code_object;
 mod conformance;
 mod corpus;
 mod encoding;
+mod features;
 mod ggml;
 mod llvm_kernels;
 mod machine_code;

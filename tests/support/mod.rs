@@ -13,6 +13,8 @@ pub const BOTH_WAVES: &[u32] = &[32, 64];
 pub struct Dispatch {
     name: String,
     waves: &'static [u32],
+    /// The options of each register budget to try.
+    budgets: &'static [&'static [&'static str]],
     arguments: Vec<String>,
     folder: TempDir,
 }
@@ -20,12 +22,21 @@ pub struct Dispatch {
 impl Dispatch {
     pub fn new(shader: &Path, waves: &'static [u32], [x, y, z]: [usize; 3]) -> Self {
         let arguments = vec![shader.display().to_string(), format!("--groups={x},{y},{z}")];
-        Self { name: arguments[0].clone(), waves, arguments, folder: tempfile::tempdir().unwrap() }
+        Self { name: arguments[0].clone(), waves, budgets: &[&[]], arguments, folder: tempfile::tempdir().unwrap() }
     }
 
-    pub fn spec(mut self, id: u32, value: usize) -> Self {
-        self.arguments.push(format!("--spec={id}={value}"));
+    /// Repeats each run with so few registers that most shaders spill.
+    pub fn also_with_few_registers(self) -> Self {
+        Self { budgets: &[&[], &["--max-vgprs=24", "--max-sgprs=32"]], ..self }
+    }
+
+    pub fn option(mut self, option: &str) -> Self {
+        self.arguments.push(option.into());
         self
+    }
+
+    pub fn spec(self, id: u32, value: usize) -> Self {
+        self.option(&format!("--spec={id}={value}"))
     }
 
     /// Gives `contents` as a file whose name follows `flag`.
@@ -34,6 +45,13 @@ impl Dispatch {
         fs::write(self.folder.path().join(&name), bytemuck::cast_slice(contents)).unwrap();
         self.arguments.push(format!("{flag}={name}"));
         self
+    }
+
+    /// Gives the file of the last argument again, after `flag`.
+    pub fn same_file(self, flag: &str) -> Self {
+        let (_, name) = self.arguments.last().and_then(|last| last.rsplit_once('=')).unwrap();
+        let option = format!("{flag}={name}");
+        self.option(&option)
     }
 
     /// Sets the push constants, a dword for each number. [`float`] makes one from a float.
@@ -51,19 +69,20 @@ impl Dispatch {
         self.buffer(binding, &vec![u32::MAX; dwords])
     }
 
-    /// What `slot` holds afterwards, for each wave size, with a label for messages.
+    /// What `slot` holds afterwards, for each wave size and budget, with a label for messages.
     ///
     /// `WAVESMITH_RUNNER` names a program to take the place of `wavesmith run`, to try a test on another driver.
     pub fn results<T: Pod>(&self, slot: &str) -> impl Iterator<Item = (String, Vec<T>)> {
-        self.waves.iter().map(move |wave| {
+        let runs = self.budgets.iter().flat_map(|budget| self.waves.iter().map(move |wave| (wave, budget)));
+        runs.map(move |(wave, budget)| {
             let mut command = std::env::var_os("WAVESMITH_RUNNER").map(Command::new).unwrap_or_else(|| {
                 let mut ours = Command::new(WAVESMITH);
-                ours.args(["run", "--verify"]);
+                ours.args(["run", "--verify"]).args(*budget);
                 ours
             });
             command.args(&self.arguments).args([format!("--wave={wave}"), format!("--save={slot}=out")]);
             let output = command.current_dir(&self.folder).output().unwrap();
-            let label = format!("{} in wave{wave}", self.name);
+            let label = [&[&format!("{} in wave{wave}", self.name)[..]], *budget].concat().join(" ");
             assert!(output.status.success(), "{label}: {}", String::from_utf8_lossy(&output.stderr));
             (label, bytemuck::pod_collect_to_vec(&fs::read(self.folder.path().join("out")).unwrap()))
         })

@@ -1,0 +1,15 @@
+//! The language's features, each in shaders of our own that plain Rust judges.
+//!
+//! Every shader runs in both wave sizes, with all registers and with few. The sources and modules stay in
+//! `target/tmp/features` for reproducing a failure.
+
+mod atomics;
+mod floats;
+mod integers;
+mod layouts;
+mod memory;
+mod programs;
+mod scalar;
+mod shader;
+mod subgroups;
+mod table;
