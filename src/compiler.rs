@@ -1,21 +1,47 @@
 //! The way from a SPIR-V module to a code object.
 
-use crate::{Options, Result, Statistics, error::error, object::Kernel};
+use std::fmt::Write;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct EntryPoint {
-    pub name: String,
-    pub stage: &'static str,
-}
+use bumpalo::Bump;
 
-/// Lists a module's entry points. It reads only the start of the module.
-pub fn entry_points(_spirv: &[u8]) -> Result<Vec<EntryPoint>> {
-    Err(error!(Unsupported, "reading SPIR-V"))
-}
+use crate::builder::Builder;
+use crate::emit::{Code, Emitter};
+use crate::error::{ensure, error};
+use crate::ir::{self, Arrays, Environment};
+use crate::lower::{SCRATCH_SGPRS, lower};
+use crate::mir::{Bank, Instructions, Program};
+use crate::object::{self, Kernel};
+use crate::opt::{self, Plan, Shader};
+use crate::passes::{Pass, PassTimes, Timer};
+use crate::regalloc::{self, Allocation, Budget, Liveness};
+use crate::select::select;
+use crate::{Optimizations, Options, Result, Statistics, spirv};
+
+/// Each replay can unroll the loops whose bounds the one before made constant.
+const MAX_REPLAYS: usize = 4;
 
 /// A reusable context: keep one for each thread, and replace it after a panic.
 #[derive(Default)]
-pub struct Compiler {}
+pub struct Compiler {
+    aligned_words: Vec<u32>,
+    tables: spirv::Tables,
+    builder: Builder,
+    arrays: Arrays,
+    shader: Shader,
+    plan: Plan,
+    program: Program,
+    spare_instructions: Instructions,
+    liveness: Liveness,
+    allocation: Allocation,
+    code: Code,
+    emitter: Emitter,
+    kernel: Kernel,
+    object: Vec<u8>,
+    ir: String,
+    timer: Timer,
+    /// Scratch memory for one pass.
+    bump: Bump,
+}
 
 /// A compiled entry point. It borrows the [`Compiler`]'s buffers.
 pub struct Compiled<'a> {
@@ -26,6 +52,8 @@ pub struct Compiled<'a> {
     pub statistics: Statistics,
     /// Empty without [`Options::keep_ir`].
     pub ir: &'a str,
+    /// All zero without [`Options::time_passes`].
+    pub times: &'a PassTimes,
 }
 
 impl Compiler {
@@ -33,8 +61,216 @@ impl Compiler {
         Self::default()
     }
 
-    /// Compiles the entry point that has index `entry` in [`entry_points`].
-    pub fn compile(&mut self, _spirv: &[u8], _entry: usize, _options: &Options) -> Result<Compiled<'_>> {
-        Err(error!(Unsupported, "compiling SPIR-V"))
+    /// Compiles the entry point that has index `entry` in [`entry_points`](crate::entry_points).
+    pub fn compile(&mut self, spirv: &[u8], entry: usize, options: &Options) -> Result<Compiled<'_>> {
+        self.timer.start(options.time_passes);
+        self.ir.clear();
+        self.translate(spirv, entry, options)?;
+        self.optimize(options)?;
+        select(&self.shader, &self.builder.env, &self.arrays, &mut self.kernel, &mut self.program, &self.bump);
+        self.finished(Pass::Select);
+        self.allocate_registers(options)?;
+        let statistics = self.emit(options)?;
+        Ok(Compiled {
+            object: &self.object,
+            code: self.emitter.words(),
+            kernel: &self.kernel,
+            statistics,
+            ir: &self.ir,
+            times: self.timer.times(),
+        })
+    }
+
+    fn finished(&mut self, pass: Pass) {
+        self.bump.reset();
+        self.timer.lap(pass);
+    }
+
+    fn translate(&mut self, spirv: &[u8], entry: usize, options: &Options) -> Result<()> {
+        self.kernel.reset(options.gpu);
+        self.builder.env = Environment { robust: options.robust, ..Environment::default() };
+        self.builder.if_convert = options.enabled(Optimizations::IF_CONVERT);
+        let words = spirv::words(spirv, &mut self.aligned_words)?;
+        spirv::translate(
+            words,
+            entry,
+            options,
+            &mut self.tables,
+            &mut self.builder,
+            &mut self.arrays,
+            &mut self.kernel,
+        )?;
+        self.finished(Pass::Translate);
+        Ok(())
+    }
+
+    fn prune(&mut self, options: &Options) -> Result<()> {
+        opt::prune(&self.builder.func, &mut self.shader, &self.bump);
+        self.finished(Pass::Prune);
+        if options.verify || cfg!(debug_assertions) {
+            ir::verify(&self.shader.func)?;
+            self.finished(Pass::Verify);
+        }
+        Ok(())
+    }
+
+    fn replay(&mut self, serialize_descriptors: bool, options: &Options) -> Result<()> {
+        opt::replay(&self.shader, &self.plan, &self.arrays, serialize_descriptors, &mut self.builder, &self.bump)?;
+        self.finished(Pass::Replay);
+        self.prune(options)
+    }
+
+    fn find_divergence(&mut self) {
+        self.shader.divergence.analyze(&self.shader.func, &self.builder.env, &self.bump);
+        self.finished(Pass::Divergence);
+    }
+
+    fn optimize(&mut self, options: &Options) -> Result<()> {
+        let env = self.builder.env;
+        self.prune(options)?;
+        for _ in 0..MAX_REPLAYS {
+            let changes = self.plan.make(
+                &self.shader,
+                &self.arrays,
+                options.enabled(Optimizations::UNROLL),
+                env.strict_floats,
+                &self.bump,
+            );
+            self.finished(Pass::Plan);
+            if !changes {
+                break;
+            }
+            self.replay(false, options)?;
+        }
+        self.find_divergence();
+        if self.shader.divergence.has_divergent_descriptor {
+            self.plan.clear(&self.shader, &self.arrays);
+            self.replay(true, options)?;
+            self.find_divergence();
+            ensure!(!self.shader.divergence.has_divergent_descriptor, Internal, "a descriptor still diverges");
+        }
+        self.keep_ir(options, |this, text| write!(text, "; SSA IR\n{}", this.shader.func));
+        if options.enabled(Optimizations::MERGE_MEMORY) {
+            self.shader.merge_memory(env.robust, self.sgpr_budget(options).into(), &self.bump);
+            self.finished(Pass::MergeMemory);
+        }
+        if options.enabled(Optimizations::COMBINE) {
+            opt::combine(&mut self.shader, env.strict_floats);
+            self.finished(Pass::Combine);
+        }
+        Ok(())
+    }
+
+    fn keep_ir(&mut self, options: &Options, write: impl FnOnce(&Self, &mut String) -> std::fmt::Result) {
+        if options.keep_ir {
+            let mut text = std::mem::take(&mut self.ir);
+            write(self, &mut text).expect("a string takes any text");
+            self.ir = text;
+        }
+    }
+
+    fn sgpr_budget(&self, options: &Options) -> u16 {
+        let limit = options.gpu.sgpr_limit().min(options.max_sgprs.unwrap_or(u16::MAX));
+        (limit & !1).saturating_sub(SCRATCH_SGPRS)
+    }
+
+    /// The registers to start with, those that cost no occupancy, and all that may be used.
+    fn budgets(&self, options: &Options) -> Result<[Budget; 3]> {
+        let Kernel { gpu, wave, lds_bytes, .. } = self.kernel;
+        let (invocations, set_aside, sgprs) =
+            (self.builder.env.invocations(), self.program.wave_wide, self.sgpr_budget(options));
+        let most = gpu.max_vgprs_for_workgroup(wave, invocations).min(options.max_vgprs.unwrap_or(u16::MAX));
+        let least_sgprs = object::USER_SGPRS + 3;
+        ensure!(
+            sgprs >= least_sgprs,
+            Limit,
+            "the budget of SGPRs is too small: a kernel needs {}",
+            least_sgprs + SCRATCH_SGPRS
+        );
+        ensure!(
+            most > set_aside,
+            Limit,
+            "the budget of VGPRs is too small: {set_aside} hold spilled SGPRs or serve subgroup operations"
+        );
+        let needed =
+            (self.liveness.pressure[Bank::Vector as usize].div_ceil(2) + u32::from(set_aside)).min(most.into()) as u16;
+        let roomy = gpu.max_vgprs(wave, gpu.waves_per_simd(wave, needed, lds_bytes, invocations));
+        let preferred = gpu.allocated_vgprs(wave, needed);
+        Ok([preferred, roomy.max(preferred), most].map(|vgprs| Budget { sgprs, vgprs: vgprs.min(most) - set_aside }))
+    }
+
+    fn find_liveness(&mut self) {
+        self.liveness.analyze(&mut self.program, &self.bump);
+        self.finished(Pass::Liveness);
+    }
+
+    fn allocate_registers(&mut self, options: &Options) -> Result<()> {
+        regalloc::repair_ssa(&mut self.program, &self.bump);
+        self.finished(Pass::RepairSsa);
+        self.find_liveness();
+        let mut spilled = [false; 2];
+        let outcome = loop {
+            let budgets = self.budgets(options)?;
+            // SGPRs go first, because their spills take VGPRs.
+            let overfull =
+                Bank::ALL.into_iter().find(|&bank| self.liveness.pressure[bank as usize] > budgets[2].units(bank));
+            let short = overfull.or_else(|| {
+                let affinity = options.enabled(Optimizations::PHI_AFFINITY);
+                let result = regalloc::allocate(
+                    &self.program,
+                    &self.liveness,
+                    budgets,
+                    affinity,
+                    &mut self.allocation,
+                    &self.bump,
+                );
+                self.finished(Pass::Allocate);
+                result.err().map(|error| error.0)
+            });
+            let Some(bank) = short else { break Ok(()) };
+            if std::mem::replace(&mut spilled[bank as usize], true) {
+                break Err(error!(Internal, "the registers do not suffice after spilling"));
+            }
+            // New wave-wide registers shrink the budget of a bank that has been spilled already.
+            spilled[Bank::Vector as usize] &= bank == Bank::Vector;
+            let (units, remat) = (budgets[2].units(bank), options.enabled(Optimizations::REMAT));
+            let count = regalloc::spill(
+                &mut self.program,
+                &mut self.spare_instructions,
+                &self.liveness,
+                bank,
+                units,
+                remat,
+                &self.bump,
+            )?;
+            *(if bank == Bank::Scalar { &mut self.kernel.spilled_sgprs } else { &mut self.kernel.spilled_vgprs }) +=
+                count;
+            self.finished(Pass::Spill);
+            self.find_liveness();
+        };
+        self.keep_ir(options, |this, text| write!(text, "\n; machine IR\n{}", this.program));
+        outcome
+    }
+
+    fn emit(&mut self, options: &Options) -> Result<Statistics> {
+        let wave = self.kernel.wave;
+        let lowered = lower(&self.program, &self.allocation, &mut self.code, &self.bump);
+        (self.kernel.sgprs, self.kernel.vgprs, self.kernel.scratch_bytes) =
+            (lowered.sgprs, lowered.vgprs, self.program.scratch_bytes);
+        self.finished(Pass::Lower);
+        self.emitter.clean_branches(&mut self.code, wave)?;
+        self.finished(Pass::Branches);
+        self.emitter.insert_waits(&self.code, wave);
+        self.finished(Pass::Waits);
+        self.emitter.cure_hazards(&self.code, wave);
+        self.finished(Pass::Hazards);
+        self.emitter.assemble(&self.code, wave, options.verify || cfg!(debug_assertions))?;
+        self.finished(Pass::Assemble);
+        let mut statistics =
+            Statistics { copies: lowered.copies, ..Statistics::new(&self.kernel, self.emitter.words()) };
+        self.emitter.count(&mut statistics);
+        object::write(&self.kernel, self.emitter.words(), &self.builder.tables, &mut self.object);
+        self.finished(Pass::Object);
+        Ok(statistics)
     }
 }

@@ -34,6 +34,11 @@ impl Error {
         Self(Box::new((kind, format!("{prefix}{cause}"))))
     }
 
+    pub(crate) fn with_note(mut self, note: impl std::fmt::Display) -> Self {
+        self.0.1 = format!("{}, {note}", self.0.1);
+        self
+    }
+
     pub fn kind(&self) -> ErrorKind {
         self.0.0
     }

@@ -1,17 +1,29 @@
 //! An offline optimizing compiler from Vulkan SPIR-V to AMD RDNA machine code, and a simulator to run that code.
 
+mod arena;
+mod builder;
 mod compiler;
 pub mod emit;
 mod error;
+mod ir;
 pub mod isa;
+mod lower;
+mod mir;
 pub mod object;
+mod opt;
 mod options;
+mod passes;
+mod regalloc;
+mod select;
 pub mod sim;
+mod spirv;
 mod stats;
 pub mod target;
 
-pub use compiler::{Compiled, Compiler, EntryPoint, entry_points};
+pub use compiler::{Compiled, Compiler};
 pub use error::{Error, ErrorKind, Result};
 pub use options::{Optimizations, Options, SpecType, SpecValue};
+pub use passes::{Pass, PassTimes};
+pub use spirv::{EntryPoint, entry_points};
 pub use stats::Statistics;
 pub use target::Gpu;

@@ -22,6 +22,8 @@ pub struct Options {
     pub max_sgprs: Option<u16>,
     /// Keeps the text of the IR with the result.
     pub keep_ir: bool,
+    /// Measures how long each pass takes.
+    pub time_passes: bool,
 }
 
 impl Options {

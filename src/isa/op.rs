@@ -114,6 +114,15 @@ impl Op {
         }
     }
 
+    /// The vector compare of two values of type `ty` that tests a [`condition`].
+    pub fn vector_compare(ty: Type, holds: u8) -> Option<Op> {
+        find_compare(Family::Mask, ty, holds)
+    }
+
+    pub fn scalar_compare(ty: Type, holds: u8) -> Option<Op> {
+        find_compare(Family::Scalar, ty, holds)
+    }
+
     fn compare_in(self, family: Family) -> Option<Op> {
         let Action::Compare(holds) = self.info().action else { return None };
         find_compare(family, self.info().src[0], holds)

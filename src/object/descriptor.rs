@@ -28,7 +28,9 @@ const RSRC3_PREFETCH_SHIFT: u32 = 4;
 const PROPERTY_KERNARG_POINTER: u16 = 1 << 3;
 const PROPERTY_WAVE32: u16 = 1 << 10;
 /// The kernarg segment's address is all that our kernels ask for.
-const USER_SGPRS: u32 = 2;
+/// In wave32, gfx1100 sets up a wave's SGPRs rightly only if there are at least 16 (LLVM's `UserSGPRInit16Bug`). The
+/// workgroup's x is the sixteenth.
+pub const USER_SGPRS: u16 = 15;
 const MOST_PREFETCH_LINES: usize = 63;
 
 /// The size of a line of the instruction cache.
@@ -57,7 +59,7 @@ impl KernelDescriptor {
                 | RSRC1_MEM_ORDERED
                 | RSRC1_FORWARD_PROGRESS,
             rsrc2: u32::from(kernel.scratch_bytes > 0)
-                | USER_SGPRS << RSRC2_USER_SGPRS_SHIFT
+                | u32::from(USER_SGPRS) << RSRC2_USER_SGPRS_SHIFT
                 | workgroup_ids << RSRC2_WORKGROUP_ID_SHIFT
                 | u32::from(kernel.workitem_dimensions.saturating_sub(1)) << RSRC2_WORKITEM_ID_SHIFT,
             properties: PROPERTY_KERNARG_POINTER | if kernel.wave == WaveSize::W32 { PROPERTY_WAVE32 } else { 0 },

@@ -19,12 +19,26 @@ pub struct Kernel {
     /// For a lane.
     pub scratch_bytes: u32,
     pub float_mode: FloatMode,
-    /// Which of the workgroup's x, y and z arrive in SGPRs, one after the other from `s2`.
+    /// Which of the workgroup's x, y and z arrive in SGPRs, one after the other from `s15`.
     pub workgroup_ids: [bool; 3],
     /// How many of the invocation's x, y and z arrive in `v0`, in ten bits each. The hardware always gives x.
     pub workitem_dimensions: u8,
     pub kernarg_size: u32,
     pub arguments: Vec<Argument>,
+}
+
+impl Kernel {
+    /// Makes it the default again, but keeps the memory of its name and arguments.
+    pub(crate) fn reset(&mut self, gpu: Gpu) {
+        self.name.clear();
+        self.arguments.clear();
+        *self = Self {
+            name: std::mem::take(&mut self.name),
+            arguments: std::mem::take(&mut self.arguments),
+            gpu,
+            ..Self::default()
+        };
+    }
 }
 
 impl Default for Kernel {

@@ -7,6 +7,7 @@ mod read;
 mod write;
 
 pub use descriptor::KernelDescriptor;
+pub(crate) use descriptor::USER_SGPRS;
 pub use kernel::{Argument, ArgumentKind, DenormalMode, FloatMode, Kernel, RoundMode};
 pub use read::{CodeObject, ReadError, read};
 pub use write::{data_offset, write};

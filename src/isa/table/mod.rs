@@ -56,6 +56,9 @@ scalar_rows! {
     [vector_rows compare_rows memory_rows define_ops]
     Pseudo {
         p_start        [0] () -> () SIDE_EFFECTS;
+        p_fence        [4] () -> () SIDE_EFFECTS;
+        p_spill        [5] (B32) -> () SIDE_EFFECTS;
+        p_reload       [6] () -> (B32);
         p_undef        [1] () -> (B32);
         p_pack         [2] (B16 B16) -> (B32);
         p_data_address [3] () -> (B64) WRITES_SCC;

@@ -1,0 +1,193 @@
+//! Turns the allocated machine IR into the hardware's instructions: pseudo-instructions, copies and branches.
+
+mod copies;
+mod pseudo;
+
+use bumpalo::Bump;
+
+use crate::arena::{Handle, Span};
+use crate::emit::{Code, Label};
+use crate::isa::{self, Op, Reg, Traits, WaveSize};
+use crate::mir::{Bank, Block, Edge, EdgeKind, Exit, Inst, Kind, OperandFlags, Program};
+use crate::regalloc::{Allocation, register};
+
+/// Lowering may need a pair of SGPRs, above those of the allocation.
+pub const SCRATCH_SGPRS: u16 = 2;
+
+/// What the code needs and does, beyond what the allocation says.
+pub struct Lowered {
+    pub sgprs: u16,
+    pub vgprs: u16,
+    pub copies: u32,
+}
+
+struct Lowering<'a> {
+    program: &'a Program,
+    allocation: &'a Allocation,
+    code: &'a mut Code,
+    labels: &'a [Label],
+    out: Lowered,
+    /// The index of the next parallel copy before an instruction.
+    next_copy: usize,
+    copier: copies::Copier<'a>,
+}
+
+pub fn lower(program: &Program, allocation: &Allocation, code: &mut Code, bump: &Bump) -> Lowered {
+    code.clear();
+    let labels = bump.alloc_slice_fill_with(program.blocks.len(), |_| code.new_label());
+    let out = Lowered { sgprs: allocation.sgprs, vgprs: allocation.vgprs + program.wave_wide, copies: 0 };
+    let mut lowering =
+        Lowering { program, allocation, code, labels, out, next_copy: 0, copier: copies::Copier::new(bump) };
+    program.blocks.handles().for_each(|block| lowering.block(block));
+    lowering.out
+}
+
+impl Lowering<'_> {
+    fn scratch_sgprs(&mut self) -> Reg {
+        let first = self.allocation.sgprs.next_multiple_of(2);
+        self.out.sgprs = first + SCRATCH_SGPRS;
+        Reg::sgpr(first)
+    }
+
+    fn mask_op<const N: usize>(&mut self, ops: [Op; 2], dst: Reg, sources: [Reg; N]) {
+        self.code.push(isa::Inst::new(ops[usize::from(self.program.wave == WaveSize::W64)], dst, sources));
+    }
+
+    fn moves(&self, edge: Edge) -> Span {
+        self.allocation.edges[edge].moves
+    }
+
+    fn block(&mut self, block: Block) {
+        let (program, info) = (self.program, &self.program.blocks[block]);
+        self.code.bind(self.labels[block.index()]);
+        let edges = info.outgoing.handles::<Edge>();
+        let find = |kind: EdgeKind| edges.clone().find(|&edge| program.edges[edge].kind.contains(kind));
+        let taken = find(EdgeKind::LINEAR | EdgeKind::TAKEN);
+        let split = edges.clone().find(|&edge| {
+            program.edges[edge].kind == EdgeKind::LOGICAL | EdgeKind::TAKEN && !self.moves(edge).is_empty()
+        });
+        for inst in (Span { end: info.insts.end - u32::from(split.is_some()), ..info.insts }).handles() {
+            self.copies_before(inst);
+            self.instruction(inst);
+        }
+        split.into_iter().for_each(|edge| self.split_lanes(Inst(info.insts.end - 1), edge));
+
+        let branch = match info.exit {
+            Exit::End => return self.code.push(isa::Inst::immediate(Op::s_endpgm, 0)),
+            Exit::Branch(true) => Some([Op::s_cbranch_scc1, Op::s_cbranch_scc0]),
+            Exit::Branch(false) => Some([Op::s_cbranch_scc0, Op::s_cbranch_scc1]),
+            Exit::Skip => Some([Op::s_cbranch_execz, Op::s_cbranch_execnz]),
+            _ => None,
+        };
+        if let Some((ops, edge)) = branch.zip(taken) {
+            self.conditional_branch(ops, edge);
+        }
+        for edge in edges.filter(|&edge| branch.is_none() || !program.edges[edge].kind.contains(EdgeKind::TAKEN)) {
+            self.parallel_copy(self.moves(edge));
+        }
+        if info.exit == Exit::Abandon {
+            self.mask_op([Op::s_mov_b32, Op::s_mov_b64], Reg::EXEC, [Reg::ZERO]);
+        }
+        if let Some(edge) = taken.filter(|_| branch.is_none()) {
+            self.code.branch(Op::s_branch, self.labels[program.edges[edge].to.index()]);
+        }
+    }
+
+    /// The instruction that takes lanes out of `exec`, with the moves that those lanes need.
+    fn split_lanes(&mut self, inst: Inst, edge: Edge) {
+        self.copies_before(inst);
+        if self.allocation.edges[edge].can_hoist {
+            self.parallel_copy(self.moves(edge));
+            return self.instruction(inst);
+        }
+        let (all, flip) = (self.scratch_sgprs(), [Op::s_xor_b32, Op::s_xor_b64]);
+        self.mask_op([Op::s_mov_b32, Op::s_mov_b64], all, [Reg::EXEC]);
+        self.instruction(inst);
+        self.mask_op(flip, Reg::EXEC, [all, Reg::EXEC]);
+        self.parallel_copy(self.moves(edge));
+        self.mask_op(flip, Reg::EXEC, [all, Reg::EXEC]);
+    }
+
+    fn conditional_branch(&mut self, [op, opposite]: [Op; 2], edge: Edge) {
+        let (target, moves) = (self.labels[self.program.edges[edge].to.index()], self.allocation.edges[edge]);
+        if moves.moves.is_empty() {
+            return if op == Op::s_cbranch_execz {
+                self.code.skip_if_empty(target)
+            } else {
+                self.code.branch(op, target)
+            };
+        }
+        let not_taken = self.code.new_label();
+        self.code.branch(opposite, not_taken);
+        self.parallel_copy(moves.moves);
+        self.code.branch(Op::s_branch, target);
+        self.code.bind(not_taken);
+    }
+
+    #[inline]
+    fn copies_before(&mut self, inst: Inst) {
+        if let Some(&(_, moves)) = self.allocation.before.get(self.next_copy).filter(|next| next.0 == inst) {
+            self.next_copy += 1;
+            self.parallel_copy(moves);
+        }
+    }
+
+    #[inline]
+    fn reg(&self, index: usize, literal: &mut u32) -> Reg {
+        let operand = self.program.operands[index];
+        match operand.kind {
+            Kind::Temp => register(self.allocation.units[index] + u16::from(operand.has(OperandFlags::HIGH))),
+            Kind::Fixed => Reg(operand.value as u16),
+            Kind::Literal => {
+                *literal = operand.value;
+                Reg::LITERAL
+            }
+            Kind::Undefined => Reg::NONE,
+            Kind::WaveWide => Reg::vgpr(self.allocation.vgprs + operand.value as u16),
+        }
+    }
+
+    #[inline]
+    fn instruction(&mut self, inst: Inst) {
+        let (op, shape) = (self.program.insts.op[inst], self.program.insts.shape[inst]);
+        if matches!(op, Program::DELETED | Op::p_start | Op::p_undef) {
+            return;
+        }
+        let mut lowered = isa::Inst { mods: self.program.insts.mods[inst], ..isa::Inst::new(op, Reg::NONE, []) };
+        let starts_tuple = |&index: &usize| !self.program.operands[index].has(OperandFlags::JOINED);
+        for (index, place) in shape.defs().range().filter(starts_tuple).zip([&mut lowered.dst, &mut lowered.sdst]) {
+            *place = self.reg(index, &mut 0);
+        }
+        for (index, place) in shape.uses().range().filter(starts_tuple).zip(&mut lowered.src) {
+            *place = self.reg(index, &mut lowered.literal);
+        }
+        match op {
+            Op::v_mov_b32 | Op::v_mov_b16 | Op::s_mov_b32 | Op::s_mov_b64 if lowered.mods.flags.is_empty() => {
+                self.copy(lowered)
+            }
+            Op::p_pack | Op::p_fence | Op::p_data_address | Op::p_spill | Op::p_reload => {
+                let class = self.program.operands[shape.first as usize..][..usize::from(shape.defs + shape.uses)]
+                    .first()
+                    .and_then(|first| first.temp());
+                self.pseudo(lowered, class.map(|temp| self.program.class[temp]));
+            }
+            _ => {
+                if op.has(Traits::LOAD | Traits::STORE | Traits::MIX) {
+                    pseudo::name_halves(&mut lowered);
+                }
+                self.code.push(lowered);
+            }
+        }
+    }
+
+    fn copy(&mut self, inst: isa::Inst) {
+        if inst.dst != inst.src[0] {
+            self.out.copies += u32::from(inst.dst != Reg::EXEC && inst.src[0] != Reg::EXEC);
+            self.code.push(inst);
+        }
+    }
+}
+
+fn bank(reg: Reg) -> Bank {
+    if reg.is_vgpr() { Bank::Vector } else { Bank::Scalar }
+}

@@ -1,0 +1,99 @@
+//! The instructions whose form depends on the registers that they got.
+
+use super::Lowering;
+use crate::emit::Accesses;
+use crate::isa::{Inst, Mods, Op, Reg, Traits, Type};
+use crate::mir::{Bank, Class};
+
+/// The largest immediate offset of a scratch access.
+const SCRATCH_OFFSET: i32 = 0xfff;
+
+/// Memory and mixed-precision instructions name the upper half of a register in their own ways.
+#[inline]
+pub fn name_halves(inst: &mut Inst) {
+    use Op::*;
+    if !inst.dst.is_high_half() && !inst.src.iter().any(|source| source.is_high_half()) {
+        return;
+    }
+    if inst.op.has(Traits::MIX) {
+        inst.mods.opsel = (0..3).map(|index| u8::from(inst.src[index].is_high_half()) << index).sum();
+    }
+    inst.op = match inst.op {
+        buffer_load_d16_b16 => buffer_load_d16_hi_b16,
+        global_load_d16_b16 => global_load_d16_hi_b16,
+        scratch_load_d16_b16 => scratch_load_d16_hi_b16,
+        ds_load_u16_d16 => ds_load_u16_d16_hi,
+        buffer_store_b16 => buffer_store_d16_hi_b16,
+        global_store_b16 => global_store_d16_hi_b16,
+        scratch_store_b16 => scratch_store_d16_hi_b16,
+        ds_store_b16 => ds_store_b16_d16_hi,
+        op => op,
+    };
+    inst.dst = Reg(inst.dst.code());
+    inst.src = inst.src.map(|source| Reg(source.code()));
+}
+
+impl Lowering<'_> {
+    /// `class` is that of the first operand.
+    pub(super) fn pseudo(&mut self, inst: Inst, class: Option<Class>) {
+        match (inst.op, class) {
+            (Op::p_pack, _) => self.pack(inst.dst, [inst.src[0], inst.src[1]]),
+            (Op::p_data_address, _) => self.code.data_address(inst.dst),
+            (_, None) => self.code.fence(Accesses::from_bits_retain(inst.mods.imm as u8)),
+            (_, Some(class)) if class.bank() == Bank::Scalar => self.spill_to_lanes(inst, class),
+            (_, Some(class)) => self.spill_to_scratch(inst, class),
+        }
+    }
+
+    fn pack(&mut self, whole: Reg, halves: [Reg; 2]) {
+        let places = [whole, whole.high_half()];
+        let mut misplaced = (0..2).filter(|&index| halves[index] != Reg::NONE && halves[index] != places[index]);
+        match (misplaced.next(), misplaced.next()) {
+            (Some(index), None) => self.copy(Inst::new(Op::v_mov_b16, places[index], [halves[index]])),
+            (Some(_), Some(_)) => {
+                // The selector numbers the bytes of the second source, then those of the first.
+                let [low, high] = halves.map(|half| if half.is_high_half() { 0x0302 } else { 0x0100 });
+                let sources = [Reg(halves[1].code()), Reg(halves[0].code()), Reg::LITERAL];
+                self.code
+                    .push(Inst { literal: (high + 0x0404) << 16 | low, ..Inst::new(Op::v_perm_b32, whole, sources) });
+            }
+            _ => {}
+        }
+    }
+
+    /// The immediate counts the lanes of the wave-wide registers.
+    fn spill_to_lanes(&mut self, inst: Inst, class: Class) {
+        let lanes = self.program.wave.lanes() as u16;
+        for part in 0..class.units() {
+            let slot = inst.mods.imm as u16 + part;
+            let holder = Reg::vgpr(self.allocation.vgprs + slot / lanes);
+            let lane =
+                Reg::inline_constant((slot % lanes).into(), Type::B32).expect("a lane number is a small constant");
+            self.code.push(match inst.op {
+                Op::p_spill => Inst::new(Op::v_writelane_b32, holder, [Reg(inst.src[0].0 + part), lane]),
+                _ => Inst::new(Op::v_readlane_b32, Reg(inst.dst.0 + part), [holder, lane]),
+            });
+        }
+    }
+
+    /// The immediate is the offset in bytes.
+    fn spill_to_scratch(&mut self, inst: Inst, class: Class) {
+        let mut base = Reg::NONE;
+        if inst.mods.imm > SCRATCH_OFFSET {
+            base = self.scratch_sgprs();
+            self.code.push(Inst {
+                literal: (inst.mods.imm & !SCRATCH_OFFSET) as u32,
+                ..Inst::new(Op::s_mov_b32, base, [Reg::LITERAL])
+            });
+        }
+        let mut access = match (inst.op, class) {
+            (Op::p_spill, Class::V16) => Inst::new(Op::scratch_store_b16, Reg::NONE, [Reg::NONE, base, inst.src[0]]),
+            (Op::p_spill, _) => Inst::new(Op::scratch_store_b32, Reg::NONE, [Reg::NONE, base, inst.src[0]]),
+            (_, Class::V16) => Inst::new(Op::scratch_load_d16_b16, inst.dst, [Reg::NONE, base]),
+            _ => Inst::new(Op::scratch_load_b32, inst.dst, [Reg::NONE, base]),
+        };
+        access.mods = Mods { imm: inst.mods.imm & SCRATCH_OFFSET, ..Mods::default() };
+        name_halves(&mut access);
+        self.code.push(access);
+    }
+}

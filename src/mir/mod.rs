@@ -1,0 +1,233 @@
+//! The machine IR: the hardware's instructions on temporaries, in blocks with two control-flow graphs.
+//!
+//! Lanes follow the *logical* edges, and VGPR temporaries live along those. The wave follows the *linear* edges,
+//! through both sides of a divergent branch, and SGPR temporaries live along those. Blocks stand in the order of the
+//! code, so a loop is a range of them. A phi is a parameter of its block, and each edge carries the arguments.
+//!
+//! A temporary is one register, or one lane mask or descriptor. Where the hardware wants a tuple, the instruction lists
+//! its members and the allocator lines them up. A temporary has one definition, but for accumulated lane masks and
+//! what the spiller reloads.
+
+mod dominators;
+mod operand;
+mod print;
+
+pub use dominators::Dominators;
+pub use operand::{Bank, Class, Kind, Operand, OperandFlags};
+
+use crate::arena::{Column, Handle, Span, handle};
+use crate::isa::{Mods, Op, WaveSize};
+
+handle!(Temp, "t");
+handle!(Inst, "i");
+handle!(Block, "b");
+handle!(Edge, "e");
+
+impl Edge {
+    pub const NONE: Edge = Edge(u32::MAX);
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct EdgeKind: u8 {
+        const LOGICAL = 1;
+        const LINEAR = 1 << 1;
+        /// The edge is the block's branch, or the way of the lanes that its last instruction takes out of `exec`.
+        const TAKEN = 1 << 2;
+        const BOTH = 3;
+    }
+}
+
+impl EdgeKind {
+    #[inline]
+    pub fn carries(self, bank: Bank) -> bool {
+        self.contains(if bank == Bank::Vector { Self::LOGICAL } else { Self::LINEAR })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Exit {
+    #[default]
+    Next,
+    Jump,
+    /// Clears `exec`, and jumps.
+    Abandon,
+    /// Branches if SCC has this value.
+    Branch(bool),
+    /// May branch if `exec` is empty.
+    Skip,
+    End,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct BlockInfo {
+    pub insts: Span,
+    /// In the operands.
+    pub params: Span,
+    pub outgoing: Span,
+    /// The first of a list, which runs from the last predecessor to the first.
+    pub incoming: Edge,
+    pub exit: Exit,
+    pub loop_depth: u16,
+    /// For a loop's first block, its last.
+    pub loop_end: Option<Block>,
+}
+
+#[derive(Clone, Copy)]
+pub struct EdgeInfo {
+    pub from: Block,
+    pub to: Block,
+    pub kind: EdgeKind,
+    /// In the operands: one for each parameter, or none if it carries no parameter.
+    pub args: Span,
+    pub next_incoming: Edge,
+}
+
+/// Where an instruction's operands are: its definitions, then its uses.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub first: u32,
+    pub defs: u8,
+    pub uses: u8,
+    /// Some operand is a tuple.
+    pub has_tuple: bool,
+}
+
+impl Shape {
+    #[inline]
+    pub fn defs(self) -> Span {
+        Span { start: self.first, end: self.first + u32::from(self.defs) }
+    }
+
+    #[inline]
+    pub fn uses(self) -> Span {
+        let start = self.defs().end;
+        Span { start, end: start + u32::from(self.uses) }
+    }
+}
+
+#[derive(Default)]
+pub struct Instructions {
+    pub op: Column<Inst, Op>,
+    pub mods: Column<Inst, Mods>,
+    pub shape: Column<Inst, Shape>,
+}
+
+impl Instructions {
+    pub fn clear(&mut self) {
+        self.op.clear();
+        self.mods.clear();
+        self.shape.clear();
+    }
+
+    pub fn len(&self) -> usize {
+        self.op.len()
+    }
+
+    #[inline]
+    pub fn push(&mut self, op: Op, mods: Mods, shape: Shape) -> Inst {
+        self.mods.push(mods);
+        self.shape.push(shape);
+        self.op.push(op)
+    }
+}
+
+pub struct Program {
+    pub wave: WaveSize,
+    pub insts: Instructions,
+    pub operands: Vec<Operand>,
+    pub class: Column<Temp, Class>,
+    pub blocks: Column<Block, BlockInfo>,
+    pub edges: Column<Edge, EdgeInfo>,
+    /// How many [`Kind::WaveWide`] registers are in use.
+    pub wave_wide: u16,
+    /// For each lane.
+    pub scratch_bytes: u32,
+}
+
+impl Default for Program {
+    fn default() -> Self {
+        Self {
+            wave: WaveSize::W32,
+            insts: Instructions::default(),
+            operands: Vec::new(),
+            class: Column::default(),
+            blocks: Column::default(),
+            edges: Column::default(),
+            wave_wide: 0,
+            scratch_bytes: 0,
+        }
+    }
+}
+
+impl Program {
+    /// An instruction that has been deleted.
+    pub const DELETED: Op = Op::s_nop;
+
+    pub fn clear(&mut self, wave: WaveSize) {
+        (self.wave, self.wave_wide, self.scratch_bytes) = (wave, 0, 0);
+        self.insts.clear();
+        self.operands.clear();
+        self.class.clear();
+        self.blocks.clear();
+        self.edges.clear();
+    }
+
+    #[inline]
+    pub fn add_operands(&mut self, defs: &[Operand], uses: &[Operand]) -> Shape {
+        let first = self.operands.len() as u32;
+        let mut flags = OperandFlags::empty();
+        self.operands.extend(defs.iter().chain(uses).inspect(|operand| flags |= operand.flags));
+        Shape { first, defs: defs.len() as u8, uses: uses.len() as u8, has_tuple: flags.contains(OperandFlags::JOINED) }
+    }
+
+    #[inline]
+    pub fn push(&mut self, op: Op, mods: Mods, defs: &[Operand], uses: &[Operand]) {
+        let shape = self.add_operands(defs, uses);
+        self.insts.push(op, mods, shape);
+    }
+
+    #[inline]
+    pub fn operands(&self, span: Span) -> &[Operand] {
+        &self.operands[span.range()]
+    }
+
+    #[inline]
+    pub fn temps(&self, span: Span) -> impl Iterator<Item = Temp> + Clone {
+        self.operands(span).iter().filter_map(|operand| operand.temp())
+    }
+
+    pub fn incoming(&self, block: Block) -> impl Iterator<Item = Edge> + Clone {
+        let present = |edge: Edge| (edge != Edge::NONE).then_some(edge);
+        std::iter::successors(present(self.blocks[block].incoming), move |&edge| {
+            present(self.edges[edge].next_incoming)
+        })
+    }
+
+    pub fn outgoing(&self, block: Block) -> impl Iterator<Item = &EdgeInfo> + Clone {
+        self.blocks[block].outgoing.handles().map(|edge: Edge| &self.edges[edge])
+    }
+
+    /// The places in the operands of each parameter and argument that an edge carries.
+    pub fn carried(&self, edge: &EdgeInfo) -> impl Iterator<Item = (usize, usize)> {
+        let kind = edge.kind;
+        let is_carried = move |&(param, _): &(usize, usize)| {
+            self.operands[param].temp().is_some_and(|temp| kind.carries(self.class[temp].bank()))
+        };
+        self.blocks[edge.to].params.range().zip(edge.args.range()).filter(is_carried)
+    }
+
+    /// Whether the last instruction of a block takes lanes out of `exec`, so that nothing may come after it.
+    pub fn splits_lanes(&self, block: Block) -> bool {
+        self.outgoing(block).any(|edge| edge.kind == EdgeKind::LOGICAL | EdgeKind::TAKEN)
+    }
+
+    pub fn last_block(&self) -> Block {
+        Block::new(self.blocks.len() - 1)
+    }
+}
+
+/// Splits operands into the tuples and single operands that the hardware sees.
+pub fn tuples(operands: &[Operand]) -> impl Iterator<Item = &[Operand]> {
+    operands.chunk_by(|_, next| next.flags.contains(OperandFlags::JOINED))
+}

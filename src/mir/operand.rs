@@ -1,0 +1,122 @@
+//! Operands, and the register classes of temporaries.
+
+use super::Temp;
+use crate::isa::{Reg, WaveSize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bank {
+    Scalar,
+    Vector,
+}
+
+impl Bank {
+    pub const ALL: [Bank; 2] = [Bank::Scalar, Bank::Vector];
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    /// Half a VGPR.
+    V16,
+    V32,
+    S32,
+    S64,
+    S128,
+}
+
+impl Class {
+    pub const COUNT: usize = 5;
+
+    pub fn mask(wave: WaveSize) -> Class {
+        if wave == WaveSize::W64 { Class::S64 } else { Class::S32 }
+    }
+
+    #[inline]
+    pub fn bank(self) -> Bank {
+        if self as u8 <= Class::V32 as u8 { Bank::Vector } else { Bank::Scalar }
+    }
+
+    /// Its size and alignment, in halves of VGPRs or whole SGPRs.
+    #[inline]
+    pub fn units(self) -> u16 {
+        [1, 2, 1, 2, 4][self as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Temp,
+    /// A special register, an inline constant or [`Reg::NONE`].
+    Fixed,
+    Literal,
+    /// An argument whose value does not matter.
+    Undefined,
+    /// One of the VGPRs that are set aside for all lanes, active or not.
+    WaveWide,
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct OperandFlags: u8 {
+        /// A use is the temporary's last; a definition has no use.
+        const DIES = 1;
+        /// Lies right after the operand before it, in one tuple.
+        const JOINED = 1 << 1;
+        /// Reads the upper half of a 32-bit temporary.
+        const HIGH = 1 << 2;
+        /// A definition that must not share a register with a use.
+        const EARLY = 1 << 3;
+        /// A definition that takes the registers of the last tuple of uses, which dies there.
+        const TIED = 1 << 4;
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Operand {
+    pub value: u32,
+    pub kind: Kind,
+    pub flags: OperandFlags,
+}
+
+impl Operand {
+    pub const NONE: Operand = Operand::fixed(Reg::NONE);
+    pub const EXEC: Operand = Operand::fixed(Reg::EXEC);
+    pub const NULL: Operand = Operand::fixed(Reg::NULL);
+    pub const ZERO: Operand = Operand::fixed(Reg::ZERO);
+    /// The inline constant -1, which also fills a 64-bit mask.
+    pub const ONES: Operand = Operand::fixed(Reg(193));
+    pub const UNDEFINED: Operand = Operand::new(Kind::Undefined, 0);
+
+    pub const fn new(kind: Kind, value: u32) -> Self {
+        Self { value, kind, flags: OperandFlags::empty() }
+    }
+
+    pub const fn fixed(reg: Reg) -> Self {
+        Self::new(Kind::Fixed, reg.0 as u32)
+    }
+
+    #[inline]
+    pub fn with(self, flags: OperandFlags) -> Self {
+        Self { flags: self.flags | flags, ..self }
+    }
+
+    #[inline]
+    pub fn has(self, flags: OperandFlags) -> bool {
+        self.flags.intersects(flags)
+    }
+
+    pub fn is_inline_constant(self) -> bool {
+        self.kind == Kind::Fixed && Reg(self.value as u16).is_inline_constant()
+    }
+
+    #[inline]
+    pub fn temp(self) -> Option<Temp> {
+        (self.kind == Kind::Temp).then_some(Temp(self.value))
+    }
+}
+
+impl From<Temp> for Operand {
+    #[inline]
+    fn from(temp: Temp) -> Self {
+        Self::new(Kind::Temp, temp.0)
+    }
+}

@@ -1,0 +1,294 @@
+//! Merges neighbouring loads and stores into wide ones.
+//!
+//! A merged load runs at its first member and defines *pieces*, one for each dword; each member becomes a view of
+//! them. A merged store runs at its last member.
+
+use bumpalo::Bump;
+use bumpalo::collections::Vec as BumpVec;
+
+use super::{Shader, Spread};
+use crate::arena::Span;
+use crate::ir::{Access, AccessFlags, Op, Space, Traits, Type, Value};
+
+const NONE: Value = Value::NONE;
+
+/// The kernel arguments are loaded once at the start if they need no more SGPRs than this.
+const PRELOADED_DWORDS: u32 = 56;
+
+/// One machine access that stands for several of the IR.
+#[derive(Clone, Copy)]
+pub struct Group {
+    /// It runs just before this position.
+    pub position: Value,
+    pub is_store: bool,
+    pub resource: Value,
+    pub base: Value,
+    pub access: Access,
+    pub bytes: u32,
+    /// For a load, its pieces. For a store, its part of [`MemoryGroups::stored`].
+    pub parts: Span,
+}
+
+#[derive(Default)]
+pub struct MemoryGroups {
+    /// In the order of their positions.
+    pub groups: Vec<Group>,
+    /// The data of merged stores in the order of their addresses, each with its bytes.
+    pub stored: Vec<(Value, u8)>,
+}
+
+impl MemoryGroups {
+    pub fn clear(&mut self) {
+        self.groups.clear();
+        self.stored.clear();
+    }
+}
+
+/// Accesses with equal keys can merge.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Key {
+    resource: Value,
+    base: Value,
+    space: Space,
+    is_scalar: bool,
+    is_descriptor: bool,
+}
+
+/// The fields are in the order that they sort by.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Member {
+    key: Key,
+    offset: i32,
+    value: Value,
+    bytes: u8,
+}
+
+impl Member {
+    fn end(&self) -> i64 {
+        i64::from(self.offset) + i64::from(self.bytes)
+    }
+}
+
+struct Merger<'a> {
+    shader: &'a mut Shader,
+    robust: bool,
+    /// In bytes: no more than a quarter of the SGPRs.
+    widest_scalar: i64,
+}
+
+/// The accesses since the last thing that they cannot move across. Each pair has shared memory second.
+struct Pending<'a> {
+    constants: BumpVec<'a, Member>,
+    loads: [BumpVec<'a, Member>; 2],
+    stores: [BumpVec<'a, Member>; 2],
+}
+
+impl Shader {
+    pub fn merge_memory(&mut self, robust: bool, sgprs: u32, bump: &Bump) {
+        let positions = self.positions();
+        let mut merger = Merger { shader: self, robust, widest_scalar: (4 << (sgprs / 4).max(4).ilog2()).min(64) };
+        let list = || BumpVec::new_in(bump);
+        let mut pending = Pending { constants: list(), loads: [list(), list()], stores: [list(), list()] };
+        let preloaded = merger.preload_arguments(&mut pending.constants, PRELOADED_DWORDS.min(sgprs / 2));
+        for value in positions {
+            match merger.shader.func.op[value] {
+                Op::Load if preloaded && merger.shader.func.access(value).flags.contains(AccessFlags::ARGUMENT) => {}
+                op @ (Op::Load | Op::Store | Op::Atomic) => merger.add(&mut pending, op, value),
+                op if op.is(Traits::MARKER) || op == Op::Barrier => merger.flush_all(&mut pending),
+                _ => {}
+            }
+        }
+        merger.flush_all(&mut pending);
+        self.groups.groups.sort_unstable_by_key(|group| (group.position, group.parts.start));
+    }
+}
+
+impl Merger<'_> {
+    fn add(&mut self, pending: &mut Pending, op: Op, value: Value) {
+        let access = self.shader.func.access(value);
+        if access.space == Space::Private {
+            return;
+        }
+        let (member, memory) = (self.member(value), usize::from(access.space == Space::Shared));
+        if op == Op::Load && access.flags.contains(AccessFlags::READ_ONLY) {
+            return pending.constants.push(member);
+        }
+        let (loads, stores) = (&mut pending.loads[memory], &mut pending.stores[memory]);
+        let mergeable = op != Op::Atomic && !access.flags.contains(AccessFlags::COHERENT);
+        let apart = |other: &Member| {
+            other.key == member.key && (other.end() <= member.offset.into() || member.end() <= other.offset.into())
+        };
+        if op != Op::Store || !mergeable || stores.len() >= 64 || !stores.iter().all(apart) {
+            self.flush(stores, true, None);
+        }
+        if op != Op::Load || !mergeable {
+            self.flush(loads, false, None);
+        }
+        if mergeable {
+            (if op == Op::Load { loads } else { stores }).push(member);
+        }
+    }
+
+    fn member(&mut self, value: Value) -> Member {
+        let shader = &mut *self.shader;
+        let access = shader.func.access(value);
+        if access.space == Space::Global {
+            split_scalar_base(shader, value);
+        }
+        let [resource, base, _] = shader.func.args[value];
+        let is_scalar = shader.func.op[value] == Op::Load && shader.spread(value) == Spread::Scalar;
+        let key = Key {
+            resource,
+            base,
+            space: access.space,
+            is_scalar,
+            is_descriptor: shader.func.ty[value] == Type::Descriptor,
+        };
+        Member { key, offset: access.offset as i32, value, bytes: access.bytes }
+    }
+
+    fn preload_arguments(&mut self, members: &mut BumpVec<Member>, budget: u32) -> bool {
+        for value in self.shader.positions() {
+            if self.shader.func.op[value] == Op::Load
+                && self.shader.func.access(value).flags.contains(AccessFlags::ARGUMENT)
+            {
+                members.push(self.member(value));
+            }
+        }
+        members.sort_unstable();
+        let distinct = members.chunk_by(|a, b| (a.key, a.offset) == (b.key, b.offset));
+        let fits = distinct.map(|same| u32::from(same[0].bytes) / 4).sum::<u32>() <= budget;
+        if fits {
+            let first = self.shader.positions().find(|&value| !self.shader.func.op[value].is(Traits::FLOATING));
+            self.flush(members, false, first);
+        }
+        members.clear();
+        fits
+    }
+
+    fn flush_all(&mut self, pending: &mut Pending) {
+        pending.loads.iter_mut().chain([&mut pending.constants]).for_each(|loads| self.flush(loads, false, None));
+        pending.stores.iter_mut().for_each(|stores| self.flush(stores, true, None));
+    }
+
+    /// With a position, every load runs there, merged or not.
+    #[inline]
+    fn flush(&mut self, members: &mut BumpVec<Member>, is_store: bool, position: Option<Value>) {
+        if members.len() > usize::from(position.is_none()) {
+            self.merge(members, is_store, position);
+        }
+        members.clear();
+    }
+
+    fn merge(&mut self, members: &mut [Member], is_store: bool, position: Option<Value>) {
+        members.sort_unstable();
+        for mut rest in members.chunk_by(|a, b| a.key == b.key) {
+            while !rest.is_empty() {
+                let (count, bytes) = self.longest_run(rest, is_store);
+                match (is_store, count) {
+                    (_, 1) if position.is_none() => {}
+                    (true, _) => self.merge_stores(&rest[..count], bytes),
+                    (false, _) => self.merge_loads(&rest[..count], bytes, position),
+                }
+                rest = &rest[count..];
+            }
+        }
+    }
+
+    /// How many of the members one access can serve, and its bytes.
+    fn longest_run(&self, members: &[Member], is_store: bool) -> (usize, u32) {
+        let (first, func) = (members[0], &self.shader.func);
+        let (key, start) = (first.key, i64::from(first.offset));
+        let align = 1 << (func.bits[key.base] | first.offset as u32 | 16).trailing_zeros();
+        let may_read_more =
+            key.space == Space::Buffer || func.access(first.value).flags.contains(AccessFlags::ARGUMENT);
+        let (most, widest_gap) = match () {
+            _ if key.is_scalar => (self.widest_scalar, 16),
+            _ if is_store => (16, 0),
+            _ => (16, 4),
+        };
+        let (mut best, mut end) = ((1, first.bytes.into()), start);
+        for (count, member) in (1..).zip(members) {
+            let (within, bytes) = (i64::from(member.offset) - start, i64::from(member.bytes));
+            let whole_dwords = within % 4 == 0 && bytes >= 4;
+            // The range check works on whole dwords, and a sum that wraps must do so for each member alike.
+            let is_exact = !self.robust
+                || key.space != Space::Buffer
+                || whole_dwords && func.bits[key.base] >> 31 == 0 && start >= 0;
+            let in_place =
+                if key.is_descriptor { within % 16 == 0 } else { whole_dwords || bytes < 4 && within % bytes == 0 };
+            if i64::from(member.offset) - end > widest_gap || member.end() - start > most || !in_place || !is_exact {
+                break;
+            }
+            end = end.max(member.end());
+            let size = (end - start) as u32;
+            let exists = match key.space {
+                _ if key.is_scalar => may_read_more || size.is_power_of_two(),
+                // Half the alignment will do for the forms with two addresses.
+                Space::Shared => matches!((size, align), (2, 2..) | (4 | 8, 4..) | (16, 8..) | (12, 16..)),
+                _ => size == 2 || size.is_multiple_of(4),
+            };
+            if exists {
+                best = (count, if key.is_scalar { size.next_power_of_two() } else { size });
+            }
+        }
+        best
+    }
+
+    fn add_group(&mut self, members: &[Member], position: Value, is_store: bool, bytes: u32, parts: Span) {
+        let (Key { resource, base, .. }, shader) = (members[0].key, &mut *self.shader);
+        shader.uses[resource] += 1;
+        shader.uses[base] += 1;
+        let access = shader.func.access(members[0].value);
+        shader.groups.groups.push(Group { position, is_store, resource, base, access, bytes, parts });
+    }
+
+    fn merge_stores(&mut self, members: &[Member], bytes: u32) {
+        let (first, last) = (self.shader.groups.stored.len(), members.iter().map(|member| member.value).max());
+        self.add_group(members, last.expect("a member"), true, bytes, Span::new(first, first + members.len()));
+        for member in members {
+            let data = self.shader.func.args[member.value][2];
+            self.shader.groups.stored.push((data, member.bytes));
+            self.shader.uses[data] += 1;
+            self.shader.redefine(member.value, Op::Nop, [NONE; 3], 0);
+        }
+    }
+
+    fn merge_loads(&mut self, members: &[Member], bytes: u32, position: Option<Value>) {
+        let (first, spread) = (self.shader.func.len(), self.shader.spread(members[0].value));
+        let (ty, piece_bytes) = if members[0].key.is_descriptor { (Type::Descriptor, 16) } else { (Type::B32, 4) };
+        let bits = u32::MAX >> (32 - 8 * bytes.min(4));
+        (0..bytes.div_ceil(piece_bytes)).for_each(|_| _ = self.shader.append(Op::Piece, ty, 0, bits, spread));
+        let position = position.or(members.iter().map(|member| member.value).min()).expect("a member");
+        self.add_group(members, position, false, bytes, Span::new(first, self.shader.func.len()));
+        let shader = &mut *self.shader;
+        for member in members {
+            let within = member.offset.wrapping_sub(members[0].offset) as u32;
+            let piece = Value(first as u32 + within / piece_bytes);
+            let (op, args) = match shader.func.ty[member.value] {
+                Type::B64 => (Op::Pack64, [piece, piece.next(), NONE]),
+                Type::B16 => (if within.is_multiple_of(4) { Op::Low16 } else { Op::High16 }, [piece, NONE, NONE]),
+                _ if u32::from(member.bytes) >= bytes.min(4) => (Op::Copy, [piece, NONE, NONE]),
+                _ => {
+                    let [offset, width] = [within % 4, member.bytes.into()]
+                        .map(|bytes| shader.append_constant(Type::B32, (8 * bytes).into()));
+                    (Op::UBitField, [piece, offset, width])
+                }
+            };
+            shader.redefine(member.value, op, args, 0);
+        }
+    }
+}
+
+/// The hardware adds a 32-bit vector offset to a scalar address for free.
+fn split_scalar_base(shader: &mut Shader, access: Value) {
+    let [resource, NONE, data] = shader.func.args[access] else { return };
+    let Some([a, b, _]) = shader.func.matches(resource, Op::Add) else { return };
+    for (base, wide) in [(a, b), (b, a)] {
+        if let (Spread::Scalar, Some((offset, 0))) =
+            (shader.spread(base), shader.func.matches_constant(wide, Op::Pack64))
+        {
+            return shader.redefine(access, shader.func.op[access], [base, offset, data], shader.func.imm[access]);
+        }
+    }
+}

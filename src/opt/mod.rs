@@ -1,0 +1,70 @@
+//! Passes over the SSA IR.
+
+mod combine;
+mod divergence;
+mod merge_memory;
+mod plan;
+mod prune;
+mod replay;
+
+pub use combine::combine;
+pub use divergence::{Divergence, Spread};
+pub use merge_memory::{Group, MemoryGroups};
+pub use plan::Plan;
+pub use prune::prune;
+pub use replay::replay;
+
+use crate::arena::Column;
+use crate::ir::{Function, Op, Traits, Type, Value};
+
+/// A pruned function with what later passes know of it.
+///
+/// The floating values come first. Those that passes add after pruning come last, past `end`, and have no place in
+/// the program either.
+#[derive(Default)]
+pub struct Shader {
+    pub func: Function,
+    pub end: Value,
+    pub uses: Column<Value, u32>,
+    pub divergence: Divergence,
+    pub groups: MemoryGroups,
+}
+
+impl Shader {
+    /// The positions of the program, in order.
+    pub fn positions(&self) -> impl DoubleEndedIterator<Item = Value> + use<> {
+        (1..self.end.0).map(Value)
+    }
+
+    #[inline]
+    pub fn spread(&self, value: Value) -> Spread {
+        self.divergence.spread[value]
+    }
+
+    fn append(&mut self, op: Op, ty: Type, imm: u64, bits: u32, spread: Spread) -> Value {
+        self.uses.push(0);
+        self.divergence.spread.push(spread);
+        self.func.push(op, ty, [Value::NONE; 3], imm, bits)
+    }
+
+    fn append_constant(&mut self, ty: Type, bits: u64) -> Value {
+        self.append(Op::Const, ty, bits, bits as u32, Spread::Scalar)
+    }
+
+    /// Defines a value anew, and keeps the use counts right.
+    fn redefine(&mut self, value: Value, op: Op, args: [Value; 3], imm: u64) {
+        args.iter().for_each(|&arg| self.uses[arg] += 1);
+        (self.func.op[value], self.func.imm[value]) = (op, imm);
+        std::mem::replace(&mut self.func.args[value], args).into_iter().for_each(|arg| self.release(arg, 4));
+    }
+
+    /// Beyond `depth`, dead values keep their counts; the machine IR drops their code.
+    fn release(&mut self, value: Value, depth: u32) {
+        if value != Value::NONE && depth > 0 {
+            self.uses[value] -= 1;
+            if self.uses[value] == 0 && self.func.op[value].is(Traits::PURE) {
+                self.func.args[value].into_iter().for_each(|arg| self.release(arg, depth - 1));
+            }
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Decides what a replay will change: which loops unroll, and which private arrays become variables.
+
+use bumpalo::Bump;
+use bumpalo::collections::Vec;
+
+use super::Shader;
+use crate::arena::{Column, Handle};
+use crate::builder::evaluate;
+use crate::ir::{Array, Arrays, Function, Op, Region, Space, Traits, UnrollHint, Value};
+
+/// The most trips, and the most instructions after unrolling.
+struct Budget(u32, usize);
+
+const ORDINARY: Budget = Budget(32, 600);
+/// Unrolling is worth more where it lets an array live in registers.
+const INDEXES_ARRAY: Budget = Budget(256, 1 << 14);
+const REQUESTED: Budget = Budget(1024, 1 << 16);
+/// The most that one replay may add to a shader.
+const MAX_GROWTH: usize = 1 << 18;
+
+/// An array with indices that stay unknown is kept in registers only while its selects are few.
+const MAX_SELECTED_ELEMENTS: usize = 16;
+const MAX_SELECTS: usize = 512;
+
+#[derive(Default)]
+pub struct Plan {
+    /// For each loop that unrolls, how often it reaches its back edge.
+    pub trips: Column<Region, Option<u32>>,
+    pub promoted: Column<Array, bool>,
+}
+
+/// The value of an expression of constants and one phi. Whether floats fold depends on the shader's modes.
+fn simulate(func: &Function, value: Value, phi: Value, known: u64, depth: u32, floats: bool) -> Option<u64> {
+    let op = func.op[value];
+    if value == phi || value == Value::NONE || op == Op::Const {
+        return Some(if value == phi { known } else { func.imm[value] });
+    }
+    if depth == 0 || !op.is(Traits::PURE) || op.is(Traits::FLOAT) && !floats {
+        return None;
+    }
+    let args = func.args[value];
+    let argument = |index: usize| simulate(func, args[index], phi, known, depth - 1, floats);
+    evaluate(op, func.ty[value], func.ty[args[0]], [argument(0)?, argument(1)?, argument(2)?], func.imm[value])
+}
+
+fn first_phi(func: &Function, value: Value, depth: u32) -> Option<Value> {
+    match func.op[value] {
+        Op::Phi => Some(value),
+        op if depth > 0 && op.is(Traits::PURE) => {
+            func.args[value].into_iter().find_map(|arg| first_phi(func, arg, depth - 1))
+        }
+        _ => None,
+    }
+}
+
+/// The counter that a break tests, and how many trips it allows.
+fn count_trips(func: &Function, jump: Value, most: u32, floats: bool) -> Option<(Value, u32)> {
+    const DEPTH: u32 = 4;
+    let condition = func.args[jump][0];
+    let header_phis = func.phis_after(func.regions[func.region(jump)].start);
+    let phi = first_phi(func, condition, DEPTH).filter(|phi| header_phis.range().contains(&phi.index()))?;
+    let mut counter = func.constant(func.phi_operand(phi, 0))?;
+    for trips in 0..=most {
+        if simulate(func, condition, phi, counter, DEPTH, floats)? != 0 {
+            return Some((phi, trips));
+        }
+        counter = simulate(func, func.phi_operand(phi, 1), phi, counter, DEPTH, floats)?;
+    }
+    None
+}
+
+#[derive(Clone, Copy)]
+struct Open {
+    region: Region,
+    /// The growth of the whole function when this region opened, and the array accesses with an index by then.
+    growth: usize,
+    indexed: usize,
+    counted: Option<(Value, u32)>,
+}
+
+impl Plan {
+    /// A plan that changes nothing.
+    pub fn clear(&mut self, shader: &Shader, arrays: &Arrays) {
+        self.trips.reset(shader.func.regions.len(), None);
+        self.promoted.reset(arrays.spans.len(), false);
+    }
+
+    /// Whether a replay would change anything.
+    pub fn make(&mut self, shader: &Shader, arrays: &Arrays, unroll: bool, strict_floats: bool, bump: &Bump) -> bool {
+        let func = &shader.func;
+        self.clear(shader, arrays);
+        let may_unroll = unroll && func.regions.handles().any(|region| func.is_loop(region));
+        // Which values will be constants once the chosen loops have unrolled.
+        let known = bump.alloc_slice_fill_copy(func.len(), false);
+        let unrolls = may_unroll && self.choose_loops(shader, known, !strict_floats, bump);
+        arrays.spans.len() != 0 && self.choose_arrays(shader, arrays, known, unrolls, bump) || unrolls
+    }
+
+    fn choose_loops(&mut self, shader: &Shader, counters: &mut [bool], floats: bool, bump: &Bump) -> bool {
+        let func = &shader.func;
+        let mut open: Vec<Open> = Vec::new_in(bump);
+        let (mut growth, mut indexed, mut any) = (0, 0, false);
+        for value in shader.positions() {
+            match func.op[value] {
+                Op::Load | Op::Store => {
+                    indexed +=
+                        usize::from(func.access(value).space == Space::Private && func.args[value][1] != Value::NONE)
+                }
+                Op::If | Op::Block | Op::Loop => {
+                    open.push(Open { region: func.region(value), growth, indexed, counted: None })
+                }
+                Op::Break => {
+                    let innermost = open.last_mut().expect("an open region");
+                    let hint = func.regions[innermost.region].hint;
+                    if innermost.region == func.region(value)
+                        && func.is_loop(innermost.region)
+                        && hint != UnrollHint::Never
+                    {
+                        let most = if hint == UnrollHint::Always { REQUESTED.0 } else { INDEXES_ARRAY.0 };
+                        innermost.counted = innermost.counted.or_else(|| count_trips(func, value, most, floats));
+                    }
+                }
+                Op::End => {
+                    let closed = open.pop().expect("an open region");
+                    let Some((counter, trips)) = closed.counted else { continue };
+                    let info = func.regions[closed.region];
+                    let size = (info.end.0 - info.start.0) as usize + growth - closed.growth;
+                    let budget = match info.hint {
+                        UnrollHint::Always => REQUESTED,
+                        _ if indexed > closed.indexed => INDEXES_ARRAY,
+                        _ => ORDINARY,
+                    };
+                    let added = size * trips.saturating_sub(1) as usize;
+                    if trips <= 1 || trips <= budget.0 && size + added <= budget.1 && growth + added <= MAX_GROWTH {
+                        self.trips[closed.region] = Some(trips);
+                        (counters[counter.index()], any) = (true, true);
+                        growth += added;
+                    }
+                }
+                _ => {}
+            }
+        }
+        any
+    }
+
+    fn choose_arrays(
+        &mut self,
+        shader: &Shader,
+        arrays: &Arrays,
+        known: &mut [bool],
+        unrolls: bool,
+        bump: &Bump,
+    ) -> bool {
+        let func = &shader.func;
+        let is_private = |&value: &Value| {
+            matches!(func.op[value], Op::Load | Op::Store) && func.access(value).space == Space::Private
+        };
+        if !shader.positions().any(|value| is_private(&value)) {
+            return false;
+        }
+        // For each array that is in use, how many of its accesses keep an index.
+        let indexed = bump.alloc_slice_fill_copy(arrays.spans.len(), None);
+        known[0] = true;
+        for value in shader.positions() {
+            let op = func.op[value];
+            let all_known = func.args[value].iter().all(|arg| known[arg.index()]);
+            known[value.index()] |= op == Op::Const || op.is(Traits::PURE) && all_known;
+            if is_private(&value) {
+                *indexed[func.access(value).array().index()].get_or_insert(0) +=
+                    usize::from(!known[func.args[value][1].index()]);
+            }
+        }
+        for array in arrays.spans.handles() {
+            let elements = arrays.elements(array).len();
+            let few_selects =
+                |count: usize| !unrolls && elements <= MAX_SELECTED_ELEMENTS && count * elements <= MAX_SELECTS;
+            self.promoted[array] = indexed[array.index()].is_some_and(|count| count == 0 || few_selects(count));
+        }
+        self.promoted.iter().any(|&promoted| promoted)
+    }
+}

@@ -1,0 +1,125 @@
+//! Which temporaries want the same register, and which want a place in a tuple.
+
+use bumpalo::Bump;
+use bumpalo::collections::Vec;
+
+use super::file::{NO_UNIT, Unit, Window};
+use crate::arena::Handle;
+use crate::isa::Op;
+use crate::mir::{Inst, Operand, OperandFlags, Program, Temp, tuples};
+
+pub const NO_TUPLE: u32 = u32::MAX;
+
+/// Temporaries that phis or copies join. The first to get a register picks it for the rest.
+#[derive(Clone, Copy)]
+pub struct Web {
+    parent: Temp,
+    pub unit: Unit,
+    /// How many members have no register yet.
+    pub waiting: u16,
+    /// The tuple that a member is headed for, and its offset there.
+    pub tuple: u32,
+    pub offset: u16,
+}
+
+#[derive(Clone, Copy)]
+pub struct Tuple {
+    pub window: Window,
+    pub start: Unit,
+}
+
+pub struct Affinities<'a> {
+    webs: &'a mut [Web],
+    pub tuples: Vec<'a, Tuple>,
+}
+
+impl<'a> Affinities<'a> {
+    pub fn none(program: &Program, bump: &'a Bump) -> Self {
+        let alone = |index| Web { parent: Temp::new(index), unit: NO_UNIT, waiting: 1, tuple: NO_TUPLE, offset: 0 };
+        Self { webs: bump.alloc_slice_fill_with(program.class.len(), alone), tuples: Vec::new_in(bump) }
+    }
+
+    /// Walks backwards, so that a wish reaches back through any chain of copies, and the first use has the last word.
+    pub fn collect(&mut self, program: &Program) {
+        for block in program.blocks.handles().rev() {
+            for (param, arg) in program.outgoing(block).flat_map(|edge| program.carried(edge)) {
+                self.join(program, program.operands[param], program.operands[arg]);
+            }
+            for inst in program.blocks[block].insts.handles::<Inst>().rev() {
+                let shape = program.insts.shape[inst];
+                let (defs, uses) = (program.operands(shape.defs()), program.operands(shape.uses()));
+                match program.insts.op[inst] {
+                    _ if shape.has_tuple => tuples(uses)
+                        .filter(|tuple| tuple.len() > 1)
+                        .for_each(|tuple| self.head_for_tuple(program, tuple)),
+                    Op::p_pack => self.head_for_halves(program, defs[0], uses),
+                    Op::v_mov_b32 | Op::s_mov_b32 | Op::s_mov_b64 if uses[0].has(OperandFlags::DIES) => {
+                        self.join(program, defs[0], uses[0])
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    #[inline]
+    pub fn web(&mut self, mut temp: Temp) -> &mut Web {
+        while self.webs[temp.index()].parent != temp {
+            let parent = self.webs[temp.index()].parent;
+            self.webs[temp.index()].parent = self.webs[parent.index()].parent;
+            temp = parent;
+        }
+        &mut self.webs[temp.index()]
+    }
+
+    fn join(&mut self, program: &Program, a: Operand, b: Operand) {
+        let Some((a, b)) = a.temp().zip(b.temp()).filter(|&(a, b)| program.class[a] == program.class[b]) else {
+            return;
+        };
+        let (root, other) = (self.web(a).parent, *self.web(b));
+        if root != other.parent {
+            self.webs[other.parent.index()].parent = root;
+            let web = &mut self.webs[root.index()];
+            web.waiting = web.waiting.saturating_add(other.waiting);
+            if web.tuple == NO_TUPLE {
+                (web.tuple, web.offset) = (other.tuple, other.offset);
+            }
+        }
+    }
+
+    fn add_tuple(&mut self, window: Window) -> u32 {
+        self.tuples.push(Tuple { window, start: NO_UNIT });
+        self.tuples.len() as u32 - 1
+    }
+
+    fn head_for_tuple(&mut self, program: &Program, members: &[Operand]) {
+        let (tuple, mut offset) = (self.add_tuple(window_of(program, members)), 0);
+        for temp in members.iter().filter_map(|member| member.temp()) {
+            let web = self.web(temp);
+            (web.tuple, web.offset) = (tuple, offset);
+            offset += program.class[temp].units();
+        }
+    }
+
+    fn head_for_halves(&mut self, program: &Program, packed: Operand, halves: &[Operand]) {
+        let window = window_of(program, &[packed]);
+        let whole = *self.web(Temp(packed.value));
+        let (tuple, first) =
+            if whole.tuple == NO_TUPLE { (self.add_tuple(window), 0) } else { (whole.tuple, whole.offset) };
+        let web = self.web(Temp(packed.value));
+        (web.tuple, web.offset) = (tuple, first);
+        for (offset, half) in (first..).zip(halves) {
+            if let Some(temp) = half.temp().filter(|&temp| program.class[temp].units() == 1) {
+                let web = self.web(temp);
+                (web.tuple, web.offset) = (tuple, offset);
+            }
+        }
+    }
+}
+
+/// The registers that a tuple of temporaries needs.
+#[inline]
+pub fn window_of(program: &Program, members: &[Operand]) -> Window {
+    let class = |member: &Operand| program.class[Temp(member.value)];
+    Window { bank: class(&members[0]).bank(), size: members.iter().map(|member| class(member).units()).sum() }
+}

@@ -1,0 +1,298 @@
+//! Which temporaries are live where, and how many registers they need at once.
+//!
+//! Only a temporary that crosses a block has a bit in the live sets, and only for the range of blocks in which it can be
+//! live. Bits are reused, so a set is as wide as the most temporaries that overlap, however long the program is. Each
+//! word holds one class, which makes pressure a sum of population counts.
+
+use bitvec::prelude::*;
+use bumpalo::Bump;
+use bumpalo::collections::Vec as BumpVec;
+
+use crate::arena::{Column, Handle};
+use crate::isa::{Op, Traits};
+use crate::mir::{Bank, Block, Class, Exit, Inst, Operand, OperandFlags, Program, Temp};
+
+const LOCAL: u32 = u32::MAX;
+const UNDEFINED: Block = Block(u32::MAX);
+
+#[derive(Clone, Copy)]
+pub struct Range {
+    pub first: Block,
+    pub last: Block,
+    bit: u32,
+}
+
+#[derive(Default)]
+pub struct Liveness {
+    pub ranges: Column<Temp, Range>,
+    word_classes: Vec<Class>,
+    /// A row of words for each block. Parameters are not live in; arguments are live out only if they live on.
+    live_in: Vec<u64>,
+    live_out: Vec<u64>,
+    defined: Vec<u64>,
+    /// The most units in use at once, by bank.
+    pub pressure: [u32; 2],
+    pub peaks: Column<Block, [u32; 2]>,
+}
+
+impl Liveness {
+    pub fn words(&self) -> usize {
+        self.word_classes.len()
+    }
+
+    fn row(&self, block: Block) -> std::ops::Range<usize> {
+        block.index() * self.words()..(block.index() + 1) * self.words()
+    }
+
+    pub fn live_in(&self, block: Block) -> &BitSlice<u64> {
+        self.live_in[self.row(block)].view_bits()
+    }
+
+    pub fn words_in(&self, block: Block) -> &[u64] {
+        &self.live_in[self.row(block)]
+    }
+
+    pub fn words_out(&self, block: Block) -> &[u64] {
+        &self.live_out[self.row(block)]
+    }
+
+    #[inline]
+    pub fn bit(&self, temp: Temp) -> Option<usize> {
+        let bit = self.ranges[temp].bit;
+        (bit != LOCAL).then_some(bit as usize)
+    }
+
+    pub fn is_live_in(&self, temp: Temp, block: Block) -> bool {
+        let range = self.ranges[temp];
+        (range.first..=range.last).contains(&block) && self.bit(temp).is_some_and(|bit| self.live_in(block)[bit])
+    }
+
+    /// For a temporary that the block defines, uses or passes on.
+    #[inline]
+    pub fn is_live_out(&self, temp: Temp, block: Block) -> bool {
+        self.bit(temp).is_some_and(|bit| self.live_out[block.index() * self.words() + bit / 64] >> (bit % 64) & 1 != 0)
+    }
+
+    /// Also deletes dead instructions, and flags the operands that die.
+    pub fn analyze(&mut self, program: &mut Program, bump: &Bump) {
+        let mut mentions = BumpVec::new_in(bump);
+        self.find_ranges(program, &mut mentions, bump);
+        self.assign_bits(program, bump);
+        self.solve(program, &mentions);
+        self.pressure = [0; 2];
+        self.peaks.clear();
+        let stamps = bump.alloc_slice_fill_copy(program.class.len(), Stamp { block: UNDEFINED, is_live: false });
+        program.blocks.handles().for_each(|block| self.flag_deaths(program, block, stamps));
+    }
+
+    /// Lists the first mention of a temporary in each block after its first, and each later definition.
+    fn find_ranges(&mut self, program: &Program, mentions: &mut BumpVec<(Block, Temp, bool)>, bump: &Bump) {
+        self.ranges.reset(program.class.len(), Range { first: UNDEFINED, last: UNDEFINED, bit: LOCAL });
+        let seen_in = bump.alloc_slice_fill_copy(program.class.len(), UNDEFINED);
+        let mut loops: BumpVec<(Block, Block)> = BumpVec::new_in(bump);
+        for block in program.blocks.handles() {
+            let info = &program.blocks[block];
+            while loops.last().is_some_and(|&(_, end)| end < block) {
+                loops.pop();
+            }
+            loops.extend(info.loop_end.map(|end| (block, end)));
+            let mut mention = |temp: Temp, is_def: bool| {
+                if std::mem::replace(&mut seen_in[temp.index()], block) == block {
+                    return;
+                }
+                let range = &mut self.ranges[temp];
+                if range.first == UNDEFINED {
+                    (range.first, range.last) = (block, block);
+                    return;
+                }
+                // What comes from outside a loop lives all through it.
+                let outermost = loops.get(loops.partition_point(|&(header, _)| header <= range.first));
+                range.last = range.last.max(outermost.map_or(block, |&(_, end)| end));
+                range.bit = 0;
+                mentions.push((block, temp, is_def));
+            };
+            program.temps(info.params).for_each(|temp| mention(temp, true));
+            for inst in info.insts.handles::<Inst>() {
+                let shape = program.insts.shape[inst];
+                program.temps(shape.uses()).for_each(|temp| mention(temp, false));
+                program.temps(shape.defs()).for_each(|temp| mention(temp, true));
+            }
+            program.outgoing(block).flat_map(|edge| program.temps(edge.args)).for_each(|temp| mention(temp, false));
+        }
+    }
+
+    fn assign_bits(&mut self, program: &Program, bump: &Bump) {
+        // The temporaries whose range starts and ends in each block, as lists.
+        const END: Temp = Temp(u32::MAX);
+        let heads = bump.alloc_slice_fill_copy(program.blocks.len(), [END; 2]);
+        let links = bump.alloc_slice_fill_copy(program.class.len(), [END; 2]);
+        for temp in self.ranges.handles().rev().filter(|&temp| self.ranges[temp].bit != LOCAL) {
+            for (side, block) in [self.ranges[temp].first, self.ranges[temp].last].into_iter().enumerate() {
+                links[temp.index()][side] = std::mem::replace(&mut heads[block.index()][side], temp);
+            }
+        }
+        let list = |head: Temp, side: usize| {
+            let present = |temp: Temp| (temp != END).then_some(temp);
+            let links = &*links;
+            std::iter::successors(present(head), move |temp| present(links[temp.index()][side]))
+        };
+        self.word_classes.clear();
+        let mut free: [BumpVec<u32>; Class::COUNT] = std::array::from_fn(|_| BumpVec::new_in(bump));
+        for &[starting, ending] in heads.iter() {
+            for temp in list(starting, 0) {
+                let (class, first) = (program.class[temp], 64 * self.word_classes.len() as u32);
+                let free = &mut free[class as usize];
+                self.ranges[temp].bit = free.pop().unwrap_or_else(|| {
+                    self.word_classes.push(class);
+                    free.extend((first + 1..first + 64).rev());
+                    first
+                });
+            }
+            list(ending, 1).for_each(|temp| free[program.class[temp] as usize].push(self.ranges[temp].bit));
+        }
+    }
+
+    fn solve(&mut self, program: &Program, mentions: &[(Block, Temp, bool)]) {
+        let words = self.words();
+        for rows in [&mut self.live_in, &mut self.live_out, &mut self.defined] {
+            rows.clear();
+            rows.resize(words * program.blocks.len(), 0);
+        }
+        let set = |rows: &mut [u64], block: Block, bit: u32| {
+            rows[block.index() * words + bit as usize / 64] |= 1 << (bit % 64)
+        };
+        self.ranges
+            .iter()
+            .filter(|range| range.bit != LOCAL)
+            .for_each(|range| set(&mut self.defined, range.first, range.bit));
+        for &(block, temp, is_def) in mentions {
+            set(if is_def { &mut self.defined } else { &mut self.live_in }, block, self.ranges[temp].bit);
+        }
+        // A loop is swept again only while its first block gains something, so once more for each level of nesting.
+        let mut block = program.blocks.len();
+        let mut again = None;
+        while block > 0 {
+            block -= 1;
+            let info = &program.blocks[Block::new(block)];
+            let grew = self.propagate(program, Block::new(block));
+            if grew && info.loop_end.is_some() {
+                again = again.max(info.loop_end);
+            }
+            if info.loop_end.is_some() && info.loop_depth == 1 {
+                block = again.take().map_or(block, |_| info.loop_end.map_or(block, |end| end.index() + 1));
+            }
+        }
+    }
+
+    /// Whether the block's live-in set is news to its back edge.
+    fn propagate(&mut self, program: &Program, block: Block) -> bool {
+        let row = self.row(block);
+        for edge in program.outgoing(block) {
+            let successor = &self.live_in[self.row(edge.to)];
+            for ((out, &live), class) in self.live_out[row.clone()].iter_mut().zip(successor).zip(&self.word_classes) {
+                *out |= if edge.kind.carries(class.bank()) { live } else { 0 };
+            }
+        }
+        for ((live, &out), &defined) in
+            self.live_in[row.clone()].iter_mut().zip(&self.live_out[row.clone()]).zip(&self.defined[row])
+        {
+            *live |= out & !defined;
+        }
+        let back_edge = program.blocks[block]
+            .loop_end
+            .and_then(|_| program.incoming(block).map(|edge| program.edges[edge].from).find(|&from| from >= block));
+        back_edge.is_some_and(|from| {
+            self.words_in(block).iter().zip(self.words_out(from)).any(|(live, out)| live & !out != 0)
+        })
+    }
+
+    fn flag_deaths(&mut self, program: &mut Program, block: Block, stamps: &mut [Stamp]) {
+        let info = program.blocks[block];
+        let mut units = [0; 2];
+        for (word, class) in self.words_out(block).iter().zip(&self.word_classes) {
+            units[class.bank() as usize] += word.count_ones() * u32::from(class.units());
+        }
+        let mut walk = Walk { liveness: self, block, stamps, units, peak: units };
+        for edge in info.outgoing.handles() {
+            program.edges[edge].args.range().for_each(|index| walk.read(program, index));
+        }
+        walk.note_peak();
+        let mut scc_is_live = matches!(info.exit, Exit::Branch(_));
+        for inst in info.insts.handles::<Inst>().rev() {
+            let (op, shape) = (program.insts.op[inst], program.insts.shape[inst]);
+            let traits = op.info().traits;
+            let is_unread =
+                |&operand: &Operand| operand.temp().map_or(operand == Operand::NULL, |temp| !walk.is_live(temp));
+            let matters = traits
+                .intersects(Traits::SIDE_EFFECTS | Traits::STORE | Traits::ATOMIC | Traits::WRITES_EXEC)
+                || scc_is_live && traits.contains(Traits::WRITES_SCC);
+            if !matters && program.operands(shape.defs()).iter().all(is_unread) {
+                program.insts.op[inst] = Program::DELETED;
+                (program.insts.shape[inst].defs, program.insts.shape[inst].uses) = (0, 0);
+                continue;
+            }
+            scc_is_live = traits.contains(Traits::READS_SCC)
+                || scc_is_live && !(traits.contains(Traits::WRITES_SCC) || op == Op::p_data_address);
+            walk.define(program, shape.defs().range());
+            shape.uses().range().for_each(|index| walk.read(program, index));
+        }
+        walk.define(program, info.params.range());
+        let peak = walk.peak;
+        self.peaks.push(peak);
+        self.pressure = Bank::ALL.map(|bank| self.pressure[bank as usize].max(peak[bank as usize]));
+    }
+}
+
+/// What the walk of one block knows of a temporary, where that differs from the block's live-out set.
+#[derive(Clone, Copy)]
+struct Stamp {
+    block: Block,
+    is_live: bool,
+}
+
+/// A walk backwards through one block.
+struct Walk<'a> {
+    liveness: &'a Liveness,
+    block: Block,
+    stamps: &'a mut [Stamp],
+    units: [u32; 2],
+    peak: [u32; 2],
+}
+
+impl Walk<'_> {
+    #[inline]
+    fn is_live(&self, temp: Temp) -> bool {
+        let stamp = self.stamps[temp.index()];
+        if stamp.block == self.block { stamp.is_live } else { self.liveness.is_live_out(temp, self.block) }
+    }
+
+    #[inline]
+    fn note_peak(&mut self) {
+        self.peak = [self.peak[0].max(self.units[0]), self.peak[1].max(self.units[1])];
+    }
+
+    #[inline]
+    fn read(&mut self, program: &mut Program, index: usize) {
+        let operand = &mut program.operands[index];
+        let Some(temp) = operand.temp() else { return };
+        let dies = !self.is_live(temp);
+        operand.flags.set(OperandFlags::DIES, dies);
+        if dies {
+            let class = program.class[temp];
+            self.units[class.bank() as usize] += u32::from(class.units());
+            self.stamps[temp.index()] = Stamp { block: self.block, is_live: true };
+        }
+    }
+
+    /// Even a definition that nothing reads needs its registers for a moment.
+    #[inline]
+    fn define(&mut self, program: &mut Program, defs: std::ops::Range<usize>) {
+        defs.clone().for_each(|index| self.read(program, index));
+        self.note_peak();
+        for temp in program.operands[defs].iter().filter_map(|operand| operand.temp()) {
+            let class = program.class[temp];
+            self.units[class.bank() as usize] -= u32::from(class.units());
+            self.stamps[temp.index()] = Stamp { block: self.block, is_live: false };
+        }
+    }
+}

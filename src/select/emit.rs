@@ -1,0 +1,162 @@
+//! Adds instructions, within the limits that the hardware sets on their operands.
+
+use arrayvec::ArrayVec;
+
+use super::Selector;
+use super::source::{Source, encode_constant};
+use crate::ir::Value;
+use crate::isa::{Mods, Op, Reg, Traits, Type, WaveSize};
+use crate::mir::{Class, Kind, Operand, OperandFlags};
+
+pub type Operands = ArrayVec<Operand, 16>;
+
+/// The two sources that a vector instruction can read besides VGPRs and inline constants.
+struct ConstantBus {
+    room: usize,
+    used: ArrayVec<Operand, 2>,
+}
+
+impl ConstantBus {
+    #[inline]
+    fn take(&mut self, operand: Operand) -> bool {
+        if self.used.contains(&operand) {
+            return true;
+        }
+        let second_literal = operand.kind == Kind::Literal && self.used.iter().any(|used| used.kind == Kind::Literal);
+        self.used.len() < self.room && !second_literal && self.used.try_push(operand).is_ok()
+    }
+}
+
+impl Selector<'_> {
+    #[inline]
+    pub(super) fn push(&mut self, op: Op, mods: Mods, defs: &[Operand], uses: &[Operand]) {
+        if op.has(Traits::WRITES_SCC) || op == Op::p_data_address {
+            self.scc = Value::NONE;
+        }
+        self.program.push(op, mods, defs, uses);
+    }
+
+    pub(super) fn mask_class(&self) -> Class {
+        Class::mask(self.program.wave)
+    }
+
+    /// Picks the 32- or the 64-bit form of an operation on lane masks.
+    pub(super) fn for_wave(&self, ops: [Op; 2]) -> Op {
+        ops[usize::from(self.program.wave == WaveSize::W64)]
+    }
+
+    /// The operands of a scalar instruction: a 64-bit one takes two sources.
+    pub(super) fn scalar_operands(&mut self, op: Op, sources: &[Source]) -> Operands {
+        let (mut operands, mut sources, mut literal) = (Operands::new(), sources, None);
+        for &ty in op.info().sources() {
+            let (parts, rest) = sources.split_at(if ty.bits() == 64 { 2 } else { 1 });
+            sources = rest;
+            match (parts, parts[0].known()) {
+                ([_, _], _) if let Some(inline) = inline_pair(parts, ty) => operands.push(inline),
+                ([_, _], _) => self.append_tuple(&mut operands, parts, Class::S32),
+                (_, Some(bits)) => {
+                    let operand = encode_constant(bits, ty);
+                    let fits = operand.kind != Kind::Literal || *literal.get_or_insert(bits) == bits;
+                    operands.push(if fits { operand } else { self.copy(parts[0], Class::S32) });
+                }
+                _ => operands.push(self.in_class(parts[0], Class::S32)),
+            }
+        }
+        operands
+    }
+
+    /// A scalar instruction with a 32-bit result.
+    pub(super) fn scalar(&mut self, op: Op, sources: &[Source]) -> Operand {
+        let (operands, result) = (self.scalar_operands(op, sources), self.temp(Class::S32));
+        self.push(op, Mods::default(), &[result], &operands);
+        result
+    }
+
+    /// An instruction on lane masks, whose operands are ready.
+    pub(super) fn mask_op(&mut self, ops: [Op; 2], uses: &[Operand]) -> Operand {
+        let result = self.temp(self.mask_class());
+        self.push(self.for_wave(ops), Mods::default(), &[result], uses);
+        result
+    }
+
+    /// A vector instruction. A 64-bit operand takes two sources, and modifiers may be pending where it takes them.
+    pub(super) fn vector_into(&mut self, op: Op, mut mods: Mods, defs: &[Operand], sources: &[Source]) {
+        let info = op.info();
+        let is_wide_shift = matches!(op, Op::v_lshlrev_b64 | Op::v_lshrrev_b64 | Op::v_ashrrev_i64);
+        let mut bus = ConstantBus { room: if is_wide_shift { 1 } else { 2 }, used: ArrayVec::new() };
+        if info.sources().last() == Some(&Type::Mask) {
+            bus.take(sources[sources.len() - 1].operand);
+        }
+        let (mut operands, mut next) = (Operands::new(), 0);
+        for (index, &ty) in info.sources().iter().enumerate() {
+            let mut source = sources[next];
+            next += 1;
+            if ty.bits() == 64 {
+                self.append_wide(&mut operands, [source, sources[next]], ty, &mut bus);
+                source = sources[next];
+                next += 1;
+            } else if ty == Type::Mask || self.is_vector(source.operand) {
+                operands.push(source.operand);
+            } else {
+                let is_half = ty.is_16_bit() || mods.opsel_hi >> index & 1 != 0 && op.has(Traits::MIX);
+                if ty == Type::F32 && !is_half && source == Source::constant(1 << 31) {
+                    source = Source { negated: true, ..Source::constant(0) };
+                }
+                let operand = source.known().map_or(source.operand, |bits| {
+                    encode_constant(bits, if is_half && !ty.is_16_bit() { Type::F16 } else { ty })
+                });
+                let fits = operand.kind == Kind::Fixed || bus.take(operand);
+                let plain = Source::plain(source.operand);
+                operands.push(if fits {
+                    operand
+                } else if is_half {
+                    self.copy(plain, Class::V16)
+                } else {
+                    self.in_vgpr(plain)
+                });
+            }
+            mods.neg |= u8::from(source.negated) << index;
+            mods.abs |= u8::from(source.absolute) << index;
+        }
+        self.push(op, mods, defs, &operands);
+    }
+
+    fn append_wide(&mut self, operands: &mut Operands, parts: [Source; 2], ty: Type, bus: &mut ConstantBus) {
+        let parts = parts.map(|part| Source::plain(part.operand));
+        if let Some(inline) = inline_pair(&parts, ty) {
+            return operands.push(inline);
+        }
+        // A pair shares the bus with nothing, not even with its own halves.
+        let is_scalar = !parts.iter().any(|part| self.is_vector(part.operand))
+            && bus.take(Operand::new(Kind::Undefined, operands.len() as u32));
+        self.append_tuple(operands, &parts, if is_scalar { Class::S32 } else { Class::V32 });
+    }
+
+    /// A vector instruction with a result of up to 32 bits, or a lane mask.
+    #[inline]
+    pub(super) fn vector_with(&mut self, op: Op, mods: Mods, sources: &[Source]) -> Operand {
+        let (class, flags) = match op.info().dst {
+            Type::Mask => (self.mask_class(), self.mask_def_flags()),
+            ty if ty.is_16_bit() => (Class::V16, OperandFlags::empty()),
+            _ if op.has(Traits::SCALAR_DST) => (Class::S32, OperandFlags::empty()),
+            _ => (Class::V32, OperandFlags::empty()),
+        };
+        let result = self.temp(class);
+        self.vector_into(op, mods, &[result.with(flags)], sources);
+        result
+    }
+
+    #[inline]
+    pub(super) fn vector(&mut self, op: Op, sources: &[Source]) -> Operand {
+        self.vector_with(op, Mods::default(), sources)
+    }
+
+    /// Wave64 runs an instruction in two passes, and the first must not overwrite an SGPR that the second reads.
+    pub(super) fn mask_def_flags(&self) -> OperandFlags {
+        if self.program.wave == WaveSize::W64 { OperandFlags::EARLY } else { OperandFlags::empty() }
+    }
+}
+
+fn inline_pair(parts: &[Source], ty: Type) -> Option<Operand> {
+    Reg::inline_constant(u64::from(parts[0].known()?) | u64::from(parts[1].known()?) << 32, ty).map(Operand::fixed)
+}

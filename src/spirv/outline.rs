@@ -1,0 +1,249 @@
+//! One quick sweep over the functions: where their blocks lie, and which variables each block writes.
+
+use spirv::Op;
+
+use super::words::{HEADER_WORDS, Inst};
+use crate::Result;
+use crate::arena::{Column, Handle, Span, handle};
+use crate::error::{ensure, error};
+
+handle!(BlockId, "block");
+
+/// Among a block's writes, stands for whatever a callee may write.
+pub const CALL: u32 = 0;
+
+#[derive(Clone, Copy, Default)]
+pub struct Block {
+    pub label: u32,
+    /// The positions of the first instruction after the label, of the merge instruction or 0, and of the terminator.
+    pub start: u32,
+    pub merge: u32,
+    pub terminator: u32,
+    /// The end of its last `OpPhi`, or 0.
+    pub phis_end: u32,
+    pub writes: Span,
+    /// One more than the index of the open frame that a branch here ends or leaves, or 0.
+    pub frame: u32,
+    visited: u32,
+    /// For a function's first block: the function is being inlined.
+    pub is_running: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Facts {
+    /// The block of a label, the position of a function, the variable or parameter that a pointer leads into, or for
+    /// such a root, itself.
+    link: u32,
+    kind: Kind,
+    /// For a root: how often it is written or passed on, up to 2.
+    writes: u8,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Kind {
+    #[default]
+    Other,
+    Label,
+    Function,
+    Pointer,
+    /// A root whose last write gives the whole of it a value; `link` is that value.
+    Assigned,
+}
+
+/// How a variable gets its values.
+pub enum Writes {
+    Never,
+    /// Once and as a whole, from this id.
+    Once(u32),
+    Freely,
+}
+
+#[derive(Default)]
+pub struct Outline {
+    facts: Vec<Facts>,
+    pub blocks: Column<BlockId, Block>,
+    writes: Vec<u32>,
+    pending: Vec<BlockId>,
+    walks: u32,
+    /// The blocks that the last walk reached.
+    pub reached: Vec<BlockId>,
+}
+
+impl Outline {
+    /// `at` lies before the first variable and the first function.
+    pub fn survey(&mut self, words: &[u32], mut at: usize) -> Result<()> {
+        self.facts.clear();
+        self.facts.resize(words[3] as usize, Facts::default());
+        self.blocks.clear();
+        self.writes.clear();
+        self.walks = 0;
+        let mut block = Block::default();
+        let mut in_function = false;
+        while at < words.len() {
+            let inst = Inst::read(words, at)?;
+            at = inst.end();
+            match inst.op {
+                Op::Variable | Op::FunctionParameter => self.note(inst.word(1), Kind::Pointer, inst.word(1)),
+                Op::AccessChain
+                | Op::InBoundsAccessChain
+                | Op::PtrAccessChain
+                | Op::InBoundsPtrAccessChain
+                | Op::CopyObject => {
+                    self.root(inst.word(2)).into_iter().for_each(|root| self.note(inst.word(1), Kind::Pointer, root));
+                }
+                Op::Store => self.write(inst.word(0), Some(inst.word(1))),
+                Op::CopyMemory => self.write(inst.word(0), None),
+                // `Modf` and `Frexp` write through their last operand.
+                Op::ExtInst if inst.operands.len() == 6 && matches!(inst.word(3), 35 | 51) => {
+                    self.write(inst.word(5), None)
+                }
+                Op::FunctionCall => {
+                    self.writes.push(CALL);
+                    inst.from(3).iter().for_each(|&argument| self.write(argument, None));
+                }
+                Op::Phi => block.phis_end = at as u32,
+                Op::SelectionMerge | Op::LoopMerge => block.merge = inst.at as u32,
+                Op::Label | Op::Function | Op::FunctionEnd => {
+                    ensure!(block.start == 0, Invalid, "block {} has no terminator", block.label);
+                    in_function = inst.op != Op::FunctionEnd;
+                    if inst.op == Op::Label {
+                        self.note(inst.word(0), Kind::Label, self.blocks.len() as u32);
+                        let writes = Span::new(self.writes.len(), self.writes.len());
+                        block = Block { label: inst.word(0), start: at as u32, writes, ..Block::default() };
+                    } else if inst.op == Op::Function {
+                        self.note(inst.word(1), Kind::Function, at as u32);
+                    }
+                }
+                Op::Branch
+                | Op::BranchConditional
+                | Op::Switch
+                | Op::Return
+                | Op::ReturnValue
+                | Op::Unreachable
+                | Op::Kill
+                | Op::TerminateInvocation
+                | Op::TerminateRayKHR
+                | Op::IgnoreIntersectionKHR
+                | Op::EmitMeshTasksEXT => {
+                    ensure!(block.start != 0, Invalid, "word {} ends a block that has no label", inst.at);
+                    block.terminator = inst.at as u32;
+                    block.writes.end = self.writes.len() as u32;
+                    self.blocks.push(std::mem::take(&mut block));
+                }
+                _ => {}
+            }
+        }
+        ensure!(!in_function, Invalid, "the file is cut short");
+        Ok(())
+    }
+
+    #[inline]
+    fn note(&mut self, id: u32, kind: Kind, link: u32) {
+        if let Some(facts) = self.facts.get_mut(id as usize) {
+            *facts = Facts { link, kind, writes: 0 };
+        }
+    }
+
+    #[inline]
+    fn facts(&self, id: u32) -> Facts {
+        self.facts.get(id as usize).copied().unwrap_or_default()
+    }
+
+    #[inline]
+    fn root(&self, pointer: u32) -> Option<u32> {
+        let facts = self.facts(pointer);
+        match facts.kind {
+            Kind::Pointer => Some(facts.link),
+            Kind::Assigned => Some(pointer),
+            _ => None,
+        }
+    }
+
+    fn write(&mut self, pointer: u32, value: Option<u32>) {
+        let Some(root) = self.root(pointer) else { return };
+        self.writes.push(root);
+        let facts = &mut self.facts[root as usize];
+        facts.writes = (facts.writes + 1).min(2);
+        (facts.kind, facts.link) =
+            value.filter(|_| pointer == root).map_or((Kind::Pointer, root), |value| (Kind::Assigned, value));
+    }
+
+    pub fn writes_to(&self, variable: u32) -> Writes {
+        match self.facts(variable) {
+            Facts { writes: 0, .. } => Writes::Never,
+            Facts { writes: 1, kind: Kind::Assigned, link } => Writes::Once(link),
+            _ => Writes::Freely,
+        }
+    }
+
+    pub fn writes_in(&self, block: BlockId) -> &[u32] {
+        &self.writes[self.blocks[block].writes.range()]
+    }
+
+    #[inline]
+    pub fn block(&self, label: u32) -> Result<BlockId> {
+        let facts = self.facts(label);
+        ensure!(facts.kind == Kind::Label, Invalid, "id {label} is not a label");
+        Ok(BlockId::new(facts.link as usize))
+    }
+
+    /// The position after a function's `OpFunction`.
+    pub fn function(&self, id: u32) -> Result<usize> {
+        let facts = self.facts(id);
+        (facts.kind == Kind::Function)
+            .then_some(facts.link as usize)
+            .ok_or_else(|| error!(Invalid, "id {id} is not a function"))
+    }
+
+    /// Collects the blocks that paths from `first` reach. The walk does not go on from a block that ends an open frame.
+    pub fn walk(&mut self, words: &[u32], first: BlockId) -> Result<()> {
+        self.walks += 1;
+        self.reached.clear();
+        self.pending.clear();
+        self.pending.push(first);
+        self.blocks[first].visited = self.walks;
+        while let Some(block) = self.pending.pop() {
+            self.reached.push(block);
+            if block != first && self.blocks[block].frame != 0 {
+                continue;
+            }
+            let terminator = Inst::read(words, self.blocks[block].terminator as usize)?;
+            let (targets, step) = match terminator.op {
+                Op::Branch => (terminator.operands, 1),
+                Op::BranchConditional => (terminator.operands.get(1..3).unwrap_or(&[]), 1),
+                Op::Switch => (terminator.from(1), 2 + usize::from(self.has_wide_selector(words, terminator)?)),
+                _ => continue,
+            };
+            for &label in targets.iter().step_by(step) {
+                let target = self.block(label)?;
+                if std::mem::replace(&mut self.blocks[target].visited, self.walks) != self.walks {
+                    self.pending.push(target);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the cases of a switch that has not been translated yet have literals of two words.
+    fn has_wide_selector(&self, words: &[u32], switch: Inst) -> Result<bool> {
+        let cases = switch.from(2);
+        let is_label = |id| self.facts(id).kind == Kind::Label;
+        let fits =
+            |step: usize| cases.len().is_multiple_of(step) && cases.chunks(step).all(|case| is_label(case[step - 1]));
+        if cases.is_empty() || !(fits(2) && fits(3)) {
+            return Ok(!fits(2));
+        }
+        // Both readings fit by chance, so the selector's definition has to be found.
+        let (mut at, mut wide_types) = (HEADER_WORDS, Vec::new());
+        while at < switch.at {
+            let inst = Inst::read(words, at)?;
+            if (inst.op, inst.word(1)) == (Op::TypeInt, 64) {
+                wide_types.push(inst.word(0));
+            } else if inst.word(1) == switch.word(0) && wide_types.contains(&inst.word(0)) {
+                return Ok(true);
+            }
+            at = inst.end();
+        }
+        Ok(false)
+    }
+}

@@ -1,0 +1,214 @@
+//! Gives each variable its place.
+
+use spirv::{Decoration, StorageClass};
+
+use super::outline::Writes;
+use super::pointer::{DESCRIPTOR_BYTES, Pointer, Root};
+use super::types::{Kind, MatrixLayout, TypeId, access_flags};
+use super::values::{Def, Operand};
+use super::words::Inst;
+use super::{Translator, unsupported};
+use crate::Result;
+use crate::arena::Span;
+use crate::error::{ensure, error};
+use crate::ir::{Access, AccessFlags, Barrier, Input, Op, Relation, Space, Type, UnrollHint, Value};
+use crate::object::{Argument, ArgumentKind};
+
+/// Far more than the 256 bytes that drivers offer.
+const MAX_PUSH_BYTES: u32 = 1 << 16;
+/// The most scalars in all the private variables of a shader.
+const MAX_PRIVATE_SCALARS: usize = 1 << 22;
+
+/// A variable that only ever holds one constant.
+#[derive(Clone, Copy)]
+pub struct ConstantTable {
+    pub components: Span,
+    /// Its offset in the code object's data and the bytes of each scalar, once it has been indexed at run time.
+    pub placed: Option<(u32, u32)>,
+}
+
+impl Translator<'_> {
+    pub(super) fn global_variable(&mut self, inst: Inst) -> Result<()> {
+        let (class, pointee) = self.pointer_type(self.result_type(inst)?)?;
+        if let Some(op) = self.t.types[pointee].unsupported {
+            return self.define(inst.word(1), Def::Unsupported(op));
+        }
+        if class == StorageClass::Private {
+            let first = self.b.slot_count();
+            self.private_variable(inst)?;
+            if !matches!(self.t.outline.writes_to(inst.word(1)), Writes::Never) {
+                self.t.written_globals.extend(first..self.b.slot_count());
+            }
+            return Ok(());
+        }
+        if class == StorageClass::Workgroup {
+            self.explicit_shared_layout |= self.t.types[pointee].is_block;
+            self.t.cleared_variables.extend((inst.word(3) != 0).then_some(inst.word(1)));
+        }
+        self.define(inst.word(1), Def::Unplaced(inst.at as u32))
+    }
+
+    fn constant_components(&self, id: u32, ty: TypeId) -> Option<Span> {
+        let Def::Value(Operand { components, .. }) = self.def(id) else { return None };
+        // A value from an earlier inlining of this function may look constant now, and be another one this time.
+        let is_declared = self.t.constant_arrays.contains(&id);
+        (is_declared && components.len() == self.t.types[ty].components as usize).then_some(components)
+    }
+
+    /// A variable of a function, or a private one of the module.
+    pub(super) fn private_variable(&mut self, inst: Inst) -> Result<()> {
+        let (id, initializer) = (inst.word(1), inst.word(3));
+        let ty = self.result_type(inst)?;
+        let (_, pointee) = self.pointer_type(ty)?;
+        self.check_flat(pointee)?;
+        let info = self.t.types[pointee];
+        let only_value = match (self.t.outline.writes_to(id), initializer) {
+            (Writes::Never, value) | (Writes::Once(value), 0) if info.has_array => {
+                self.constant_components(value, pointee)
+            }
+            _ => None,
+        };
+        let root = if let Some(components) = only_value {
+            let known = self.t.constant_tables.iter().position(|table| table.components == components);
+            Root::Table(known.unwrap_or_else(|| {
+                self.t.constant_tables.push(ConstantTable { components, placed: None });
+                self.t.constant_tables.len() - 1
+            }) as u32)
+        } else if info.has_array {
+            let first = self.arrays.element_types.len();
+            self.t.types.for_each_component(pointee, &mut |ty, _| self.arrays.element_types.push(ty));
+            Root::Array(self.arrays.spans.push(Span::new(first, self.arrays.element_types.len())))
+        } else {
+            let start = self.b.slot_count();
+            self.t.types.for_each_component(pointee, &mut |ty, _| _ = self.b.push_undefined_slot(ty));
+            Root::Slots(Span { start, end: self.b.slot_count() })
+        };
+        let scalars = self.arrays.element_types.len() + self.b.slot_count() as usize;
+        let fits = scalars <= MAX_PRIVATE_SCALARS && self.arrays.spans.len() <= Access::MAX_ARRAYS;
+        ensure!(fits, Limit, "the private variables have more than {MAX_PRIVATE_SCALARS} scalars");
+        let pointer = Pointer::new(root, ty, pointee);
+        if initializer != 0 {
+            let value = self.operand(initializer)?;
+            self.write_value(pointer, value.components)?;
+        }
+        self.define_pointer(id, pointer)
+    }
+
+    /// The offset of a kernel argument, which is added if it is new.
+    pub(super) fn argument(&mut self, kind: ArgumentKind, size: u32) -> u32 {
+        let kernel = &mut *self.kernel;
+        if let Some(known) = kernel.arguments.iter().find(|argument| argument.kind == kind && argument.size >= size) {
+            return known.offset;
+        }
+        let offset = kernel.kernarg_size.next_multiple_of(size.next_power_of_two().clamp(4, 16));
+        kernel.arguments.push(Argument { offset, size, kind });
+        kernel.kernarg_size = offset + size;
+        offset
+    }
+
+    pub(super) fn place_variable(&mut self, inst: Inst) -> Result<Pointer> {
+        let (id, ty) = (inst.word(1), self.result_type(inst)?);
+        let (class, pointee) = self.pointer_type(ty)?;
+        let mut pointer = Pointer::new(Root::Shared, ty, pointee);
+        pointer.flags = self.t.decorations.of(id).map(|entry| access_flags(entry.kind)).collect();
+        match class {
+            StorageClass::Input => {
+                let built_in = self.t.decorations.get(id, Decoration::BuiltIn);
+                pointer.root = Root::BuiltIn(built_in.ok_or_else(|| error!(Invalid, "input {id} is no built-in"))?);
+            }
+            StorageClass::Workgroup => pointer.offset = self.allocate_shared(pointee)?,
+            StorageClass::PushConstant => {
+                let size = self.t.types.explicit_size(pointee, MatrixLayout::default());
+                ensure!(size <= MAX_PUSH_BYTES, Limit, "the push constants have more than {MAX_PUSH_BYTES} bytes");
+                let size = size.max(1).next_multiple_of(4);
+                pointer.offset = self.argument(ArgumentKind::PushConstants, size);
+                (pointer.root, pointer.base) = (Root::Push(pointer.offset + size), self.b.input(Input::Arguments));
+            }
+            // The address of a descriptor is an instruction, which need not dominate the next use.
+            StorageClass::Uniform | StorageClass::StorageBuffer => return self.buffer_variable(id, class, pointer),
+            StorageClass::UniformConstant => {
+                return Err(unsupported(self.t.types[pointee].unsupported.unwrap_or(inst.op)));
+            }
+            _ => return Err(error!(Unsupported, "storage class {class:?}")),
+        }
+        self.define_pointer(id, pointer)?;
+        Ok(pointer)
+    }
+
+    fn buffer_variable(&mut self, id: u32, class: StorageClass, mut pointer: Pointer) -> Result<Pointer> {
+        let decorations = &self.t.decorations;
+        let place = decorations.get(id, Decoration::DescriptorSet).zip(decorations.get(id, Decoration::Binding));
+        let (set, binding) = place.ok_or_else(|| error!(Invalid, "buffer {id} has no set and binding"))?;
+        let info = self.t.types[pointer.pointee];
+        if class == StorageClass::Uniform && !info.is_buffer_block {
+            pointer.flags |= AccessFlags::READ_ONLY;
+        }
+        if decorations.has(id, Decoration::Aliased) {
+            pointer.flags |= AccessFlags::COHERENT;
+        }
+        let arguments = self.b.input(Input::Arguments);
+        if info.kind == Kind::Array {
+            let count = self.descriptor_count(pointer.pointee);
+            let offset = self.argument(ArgumentKind::BufferArray { set, binding, count }, 8);
+            let access = Access::new(Space::Global, offset, 8, AccessFlags::READ_ONLY | AccessFlags::ARGUMENT);
+            (pointer.root, pointer.base) = (Root::Descriptors, self.b.load(Type::B64, arguments, Value::NONE, access));
+        } else {
+            let offset = self.argument(ArgumentKind::Buffer { set, binding }, DESCRIPTOR_BYTES);
+            (pointer.root, pointer.base) = (Root::Buffer, self.b.with_constant(Op::Add, arguments, offset.into()));
+            pointer.flags |= AccessFlags::ARGUMENT;
+        }
+        Ok(pointer)
+    }
+
+    fn shared_size(&self, ty: TypeId) -> u32 {
+        if self.explicit_shared_layout {
+            self.t.types.explicit_size(ty, MatrixLayout::default())
+        } else {
+            self.t.types[ty].size
+        }
+    }
+
+    fn allocate_shared(&mut self, ty: TypeId) -> Result<u32> {
+        let (size, used, limit) = (self.shared_size(ty), self.kernel.lds_bytes, self.kernel.gpu.lds_limit());
+        // Wide accesses are quick only where they are aligned, but padding must not be what breaks the limit.
+        let wide = used.next_multiple_of(1 << size.trailing_zeros().min(4));
+        let offset = match self.explicit_shared_layout {
+            true => 0,
+            false if wide.saturating_add(size) <= limit => wide,
+            false => used.next_multiple_of(self.t.types[ty].align),
+        };
+        let end = u64::from(offset) + u64::from(size);
+        ensure!(
+            end <= limit.into(),
+            Limit,
+            "shared memory needs at least {end} bytes of LDS, and {} has {limit}",
+            self.kernel.gpu
+        );
+        self.kernel.lds_bytes = used.max(end as u32);
+        Ok(offset)
+    }
+
+    /// Zeroes the shared variables that have an initializer. They are placed first, so they lie together.
+    pub(super) fn clear_shared_variables(&mut self) -> Result<()> {
+        for index in 0..self.t.cleared_variables.len() {
+            self.pointer(self.t.cleared_variables[index])?;
+        }
+        if self.kernel.lds_bytes == 0 {
+            return Ok(());
+        }
+        self.kernel.lds_bytes = self.kernel.lds_bytes.next_multiple_of(4);
+        let (b, carried) = (&mut *self.b, &mut self.t.arguments);
+        let index = b.local_index();
+        carried.clear();
+        carried.push(b.with_constant(Op::Shl, index, 2));
+        let each_word = b.open_loop(carried, std::iter::empty(), UnrollHint::Never);
+        let done = b.compare_constant(Relation::GE, carried[0], self.kernel.lds_bytes.into());
+        b.jump_if(done, each_word, &[]);
+        let zero = b.int(0);
+        b.store(Value::NONE, carried[0], zero, Access::new(Space::Shared, 0, 4, AccessFlags::empty()));
+        carried[0] = b.with_constant(Op::Add, carried[0], (4 * b.env.invocations()).into());
+        b.close_loop(carried);
+        b.barrier(Barrier::WAVES | Barrier::SHARED);
+        Ok(())
+    }
+}
