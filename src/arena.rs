@@ -44,6 +44,7 @@ macro_rules! handle {
 pub(crate) use handle;
 
 /// One fact about each thing of a kind.
+#[derive(Clone)]
 pub struct Column<H, T> {
     items: Vec<T>,
     handle: PhantomData<H>,

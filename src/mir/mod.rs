@@ -106,7 +106,7 @@ impl Shape {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Instructions {
     pub op: Column<Inst, Op>,
     pub mods: Column<Inst, Mods>,
@@ -132,6 +132,7 @@ impl Instructions {
     }
 }
 
+#[derive(Clone)]
 pub struct Program {
     pub wave: WaveSize,
     pub insts: Instructions,
