@@ -3,6 +3,8 @@
 mod arena;
 mod builder;
 mod compiler;
+#[cfg(test)]
+mod corpora;
 pub mod emit;
 mod error;
 mod ir;

@@ -10,10 +10,14 @@
 
 mod dominators;
 mod operand;
+#[cfg(test)]
+mod parse;
 mod print;
 
 pub use dominators::Dominators;
 pub use operand::{Bank, Class, Kind, Operand, OperandFlags};
+#[cfg(test)]
+pub use parse::parse;
 
 use crate::arena::{Column, Handle, Span, handle};
 use crate::isa::{Mods, Op, WaveSize};

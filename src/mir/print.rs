@@ -1,10 +1,34 @@
-//! The text form of the machine IR.
+//! Writes the text form of the machine IR, which `parse.rs` describes.
 
 use std::fmt::{self, Display, Formatter};
 
 use super::{EdgeKind, Inst, Kind, Operand, OperandFlags, Program, tuples};
 use crate::arena::Span;
-use crate::isa::{Mods, Reg, Type};
+use crate::isa::{Mods, Reg, Type, WaveSize};
+
+pub(super) const REGISTERS: [(&str, Reg); 7] = [
+    ("exec", Reg::EXEC),
+    ("exec_hi", Reg::EXEC_HI),
+    ("null", Reg::NULL),
+    ("off", Reg::NONE),
+    ("vcc", Reg::VCC),
+    ("m0", Reg::M0),
+    ("scc", Reg::SCC),
+];
+pub(super) const SUFFIXES: [(&str, OperandFlags); 3] =
+    [("h", OperandFlags::HIGH), ("early", OperandFlags::EARLY), ("tied", OperandFlags::TIED)];
+pub(super) const GRAPHS: [(&str, EdgeKind); 3] =
+    [("logical", EdgeKind::LOGICAL), ("linear", EdgeKind::LINEAR), ("both", EdgeKind::BOTH)];
+
+fn name_of<T: PartialEq>(names: &[(&'static str, T)], item: T) -> Option<&'static str> {
+    names.iter().find(|entry| entry.1 == item).map(|entry| entry.0)
+}
+
+/// The modifiers that are written `name=number`, but for the immediate.
+pub(super) fn small_fields(mods: &mut Mods) -> [(&'static str, &mut u8); 5] {
+    let Mods { neg, abs, opsel, opsel_hi, omod, .. } = mods;
+    [("neg", neg), ("abs", abs), ("opsel", opsel), ("opsel_hi", opsel_hi), ("omod", omod)]
+}
 
 impl Program {
     fn write_operand(&self, f: &mut Formatter, operand: Operand, is_def: bool) -> fmt::Result {
@@ -15,17 +39,14 @@ impl Program {
             (Kind::Literal, _) => write!(f, "{:#x}", operand.value)?,
             (Kind::Undefined, _) => write!(f, "undef")?,
             (Kind::WaveWide, _) => write!(f, "w{}", operand.value)?,
-            _ if reg == Reg::EXEC => write!(f, "exec")?,
-            _ if reg == Reg::NULL => write!(f, "null")?,
-            _ if reg == Reg::NONE => write!(f, "off")?,
+            _ if let Some(name) = name_of(&REGISTERS, reg) => f.write_str(name)?,
             _ => match reg.constant_value(Type::B32) {
                 Some(bits) if (-16..=64).contains(&(bits as i32)) => write!(f, "{}", bits as i32)?,
                 Some(bits) => write!(f, "{:?}", f32::from_bits(bits as u32))?,
                 None => write!(f, "s{}", reg.0)?,
             },
         }
-        let suffixes = [(OperandFlags::HIGH, ".h"), (OperandFlags::EARLY, ".early"), (OperandFlags::TIED, ".tied")];
-        suffixes.into_iter().filter(|&(flag, _)| operand.has(flag)).try_for_each(|(_, suffix)| f.write_str(suffix))
+        SUFFIXES.into_iter().filter(|&(_, flag)| operand.has(flag)).try_for_each(|(suffix, _)| write!(f, ".{suffix}"))
     }
 
     fn write_operands(&self, f: &mut Formatter, span: Span, are_defs: bool) -> fmt::Result {
@@ -41,28 +62,29 @@ impl Program {
     }
 
     fn write_instruction(&self, f: &mut Formatter, inst: Inst) -> fmt::Result {
-        let (shape, Mods { imm, flags, neg, abs, opsel_hi, .. }) = (self.insts.shape[inst], self.insts.mods[inst]);
+        let (shape, mut mods) = (self.insts.shape[inst], self.insts.mods[inst]);
         f.write_str("   ")?;
         self.write_operands(f, shape.defs(), true)?;
         write!(f, "{} {}", if shape.defs == 0 { "" } else { " =" }, self.insts.op[inst].name())?;
         self.write_operands(f, shape.uses(), false)?;
-        let fields = [
-            ("imm", imm),
-            ("flags", flags.bits().into()),
-            ("neg", neg.into()),
-            ("abs", abs.into()),
-            ("opsel_hi", opsel_hi.into()),
-        ];
-        fields
-            .into_iter()
-            .filter(|&(_, value)| value != 0)
-            .try_for_each(|(name, value)| write!(f, " {name}={value}"))?;
+        mods.flags.iter_names().try_for_each(|(name, _)| write!(f, " {}", name.to_ascii_lowercase()))?;
+        let fields =
+            [("imm", mods.imm)].into_iter().chain(small_fields(&mut mods).map(|(name, &mut n)| (name, n.into())));
+        fields.filter(|&(_, value)| value != 0).try_for_each(|(name, value)| write!(f, " {name}={value}"))?;
         writeln!(f)
     }
 }
 
 impl Display for Program {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        if self.wave == WaveSize::W64 {
+            writeln!(f, "wave64")?;
+        }
+        let reserved = [("wave_wide", self.wave_wide.into()), ("scratch", self.scratch_bytes)];
+        reserved
+            .into_iter()
+            .filter(|&(_, size)| size != 0)
+            .try_for_each(|(name, size)| writeln!(f, "{name} {size}"))?;
         for block in self.blocks.handles() {
             let info = &self.blocks[block];
             write!(f, "{block}:")?;
@@ -72,7 +94,7 @@ impl Display for Program {
             insts.try_for_each(|inst| self.write_instruction(f, inst))?;
             writeln!(f, "    exit {:?}", info.exit)?;
             for edge in self.outgoing(block) {
-                let graphs = ["", "logical", "linear", "both"][usize::from((edge.kind & EdgeKind::BOTH).bits())];
+                let graphs = name_of(&GRAPHS, edge.kind & EdgeKind::BOTH).unwrap_or("neither");
                 write!(
                     f,
                     "    {} {graphs} {}",
