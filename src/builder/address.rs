@@ -57,7 +57,8 @@ impl Builder {
             }
             return (resource, offset, access);
         }
-        let (base, constant) = if offset == NONE { (NONE, 0) } else { self.split_constant(offset, SEARCH_DEPTH) };
+        let depth = if access.space == Space::Private { 0 } else { SEARCH_DEPTH };
+        let (base, constant) = if offset == NONE { (NONE, 0) } else { self.split_constant(offset, depth) };
         access.offset = access.offset.wrapping_add(constant);
         (resource, base, access)
     }

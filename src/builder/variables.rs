@@ -98,8 +98,9 @@ impl Variables {
 
     /// Closes the innermost scope. The one around it takes over the changes that are news to it.
     pub fn leave(&mut self, outer: Scope) {
-        let mut kept = self.innermost.log as usize;
-        for index in kept..self.log.len() {
+        let first = self.innermost.log as usize;
+        let mut kept = first;
+        for index in first..self.log.len() {
             let change = self.log[index];
             if outer.owns(&change) {
                 self.logged[change.slot as usize] = kept as u32;

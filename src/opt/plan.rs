@@ -19,8 +19,8 @@ const REQUESTED: Budget = Budget(1024, 1 << 16);
 const MAX_GROWTH: usize = 1 << 18;
 
 /// An array with indices that stay unknown is kept in registers only while its selects are few.
-const MAX_SELECTED_ELEMENTS: usize = 16;
-const MAX_SELECTS: usize = 512;
+const MAX_SELECTED_ELEMENTS: usize = 64;
+const MAX_SELECTS: usize = 4096;
 
 #[derive(Default)]
 pub struct Plan {
@@ -158,7 +158,7 @@ impl Plan {
         if !shader.positions().any(|value| is_private(&value)) {
             return false;
         }
-        // For each array that is in use, how many of its accesses keep an index.
+        // For each array that is in use, how many elements its accesses with an index can choose from, in all.
         let indexed = bump.alloc_slice_fill_copy(arrays.spans.len(), None);
         known[0] = true;
         for value in shader.positions() {
@@ -166,14 +166,15 @@ impl Plan {
             let all_known = func.args[value].iter().all(|arg| known[arg.index()]);
             known[value.index()] |= op == Op::Const || op.is(Traits::PURE) && all_known;
             if is_private(&value) {
-                *indexed[func.access(value).array().index()].get_or_insert(0) +=
-                    usize::from(!known[func.args[value][1].index()]);
+                let (array, index) = (func.access(value).array(), func.args[value][1]);
+                let choices = arrays.elements(array).len().min(1 << func.bits[index].count_ones());
+                *indexed[array.index()].get_or_insert(0) += if known[index.index()] { 0 } else { choices };
             }
         }
         for array in arrays.spans.handles() {
             let elements = arrays.elements(array).len();
             let few_selects =
-                |count: usize| !unrolls && elements <= MAX_SELECTED_ELEMENTS && count * elements <= MAX_SELECTS;
+                |count: usize| !unrolls && elements <= MAX_SELECTED_ELEMENTS && count <= MAX_SELECTS;
             self.promoted[array] = indexed[array.index()].is_some_and(|count| count == 0 || few_selects(count));
         }
         self.promoted.iter().any(|&promoted| promoted)

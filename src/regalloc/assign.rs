@@ -194,7 +194,7 @@ impl Allocator<'_> {
         if tuple.start == NO_UNIT
             && units.contains(&start)
             && start + tuple.window.size <= units.end
-            && start % tuple.window.align() == 0
+            && start.is_multiple_of(tuple.window.align())
         {
             tuple.start = start;
             set_run(&mut self.file.wanted, start, tuple.window.size, true);

@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 
 use super::Selector;
-use super::source::{Source, encode_constant};
+use super::source::{Derived, Source, encode_constant};
 use crate::ir::Value;
 use crate::isa::{Mods, Op, Reg, Traits, Type, WaveSize};
 use crate::mir::{Class, Kind, Operand, OperandFlags};
@@ -102,9 +102,13 @@ impl Selector<'_> {
                 if ty == Type::F32 && !is_half && source == Source::constant(1 << 31) {
                     source = Source { negated: true, ..Source::constant(0) };
                 }
-                let operand = source.known().map_or(source.operand, |bits| {
+                let mut operand = source.known().map_or(source.operand, |bits| {
                     encode_constant(bits, if is_half && !ty.is_16_bit() { Type::F16 } else { ty })
                 });
+                if operand.kind == Kind::Literal && op.has(Traits::MIX) {
+                    // LLVM's assembler has no way to write a 32-bit literal here.
+                    operand = self.derive(Derived::InScalar(operand), |this| this.copy(operand.into(), Class::S32));
+                }
                 let fits = operand.kind == Kind::Fixed || bus.take(operand);
                 let plain = Source::plain(source.operand);
                 operands.push(if fits {

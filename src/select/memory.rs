@@ -175,7 +175,7 @@ impl Selector<'_> {
     fn paired_lds_address(&mut self, place: Place) -> Option<Address> {
         let (mut offset, element) = (place.access.offset, place.bytes / 2);
         let misaligned = self.func.bits[place.base] | offset;
-        let is_paired = matches!(place.bytes, 8 | 16) && misaligned % place.bytes != 0 && misaligned % element == 0;
+        let is_paired = matches!(place.bytes, 8 | 16) && !misaligned.is_multiple_of(place.bytes) && misaligned.is_multiple_of(element);
         (place.access.space == Space::Shared && is_paired).then(|| {
             let limit = if offset / element < 255 { LDS_OFFSET } else { 128 * element - 1 };
             let operands = Operands::from_iter([self.vector_offset(place.base, &mut offset, limit)]);
@@ -231,24 +231,19 @@ impl Selector<'_> {
         operands.push(Operand::NONE);
     }
 
-    /// An index out of range is clamped, so that it cannot reach other variables or spilled registers.
     fn scratch_address(&mut self, place: Place, offset: &mut u32) -> Operand {
         let elements = self.arrays.elements(place.access.array());
-        let (last, shift) = (elements.len() as u32 - 1, if elements.contains(&Type::B64) { 3 } else { 2 });
+        let shift = if elements.contains(&Type::B64) { 3 } else { 2 };
         let start = *self.array_offsets[place.access.array().index()].get_or_insert_with(|| {
             let start = self.program.scratch_bytes;
-            self.program.scratch_bytes += (last + 1) << shift;
+            self.program.scratch_bytes += (elements.len() as u32) << shift;
             start
         });
         if place.base == NONE {
-            *offset = start + ((*offset).min(last) << shift);
+            *offset = start + (*offset << shift);
             return if *offset <= FLAT_OFFSET { Operand::NONE } else { self.vector_offset(NONE, offset, FLAT_OFFSET) };
         }
-        let mut index = self.bits(place.base);
-        if u64::from(self.func.bits[place.base]) + u64::from(*offset) > last.into() {
-            let unclamped = self.vector_offset(place.base, offset, 0);
-            index = self.vector(Op::v_min_u32, &[Source::constant(last), unclamped.into()]).into();
-        }
+        let index = self.bits(place.base);
         let distance = start + (*offset << shift);
         *offset = distance & FLAT_OFFSET;
         self.vector(Op::v_lshl_add_u32, &[index, Source::constant(shift), Source::constant(distance & !FLAT_OFFSET)])

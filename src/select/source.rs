@@ -58,6 +58,7 @@ pub enum Derived {
     Mask(Value),
     Sum(Operand, u32),
     InVector(Operand),
+    InScalar(Operand),
 }
 
 /// An inline constant if there is one, and else a literal.

@@ -56,9 +56,10 @@ impl Translator<'_> {
             }
             Root::Slots(slots) => self.read_by_selects(&pointer, |this, offset| this.b.read(slots.start + offset)),
             Root::Array(array) => {
+                let index = self.bounded_index(&pointer);
                 for offset in offsets {
                     let ty = self.arrays.elements(array)[offset as usize];
-                    self.t.components.push(self.b.load(ty, NONE, pointer.index, Access::private(array, offset)));
+                    self.t.components.push(self.b.load(ty, NONE, index, Access::private(array, offset)));
                 }
             }
             Root::Table(table) if pointer.reach < SELECTED_ELEMENTS * count => {
@@ -84,6 +85,11 @@ impl Translator<'_> {
         Ok(self.since(mark))
     }
 
+    /// An index out of range must not reach another variable. The bound also tells which elements it cannot choose.
+    fn bounded_index(&mut self, pointer: &Pointer) -> Value {
+        if pointer.index == NONE { NONE } else { self.b.with_constant(Op::UMin, pointer.index, pointer.reach.into()) }
+    }
+
     /// The offsets that a pointer's index may add to `offset` and still find a scalar of the same type.
     fn candidates(&self, pointer: &Pointer) -> impl Iterator<Item = u32> + use<> {
         let (possible, reach) = (self.b.func.bits[pointer.index], pointer.reach);
@@ -105,6 +111,7 @@ impl Translator<'_> {
     }
 
     fn read_table(&mut self, table: usize, pointer: &Pointer, offset: u32) {
+        let index = self.bounded_index(pointer);
         let table = &mut self.t.constant_tables[table];
         let (b, values) = (&mut *self.b, &self.t.components[table.components.range()]);
         let (start, stride) = *table.placed.get_or_insert_with(|| {
@@ -117,7 +124,6 @@ impl Translator<'_> {
             (start as u32, stride as u32)
         });
         let ty = b.ty(values[offset as usize]);
-        let index = b.with_constant(Op::UMin, pointer.index, pointer.reach.into());
         let (base, distance) = (b.input(Input::Tables), b.with_constant(Op::Mul, index, stride.into()));
         let stored = if ty == Type::Bool { Type::B32 } else { ty };
         let access =
@@ -153,7 +159,8 @@ impl Translator<'_> {
                 if self.b.ty(value) != self.arrays.elements(array)[offset as usize] {
                     return Err(mismatch());
                 }
-                self.b.store(NONE, pointer.index, value, Access::private(array, offset));
+                let index = self.bounded_index(&pointer);
+ self.b.store(NONE, index, value, Access::private(array, offset));
                 Ok(())
             }),
             Root::Table(_) => Ok(()),

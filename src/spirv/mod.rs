@@ -203,5 +203,8 @@ impl Translator<'_> {
 
 #[cold]
 fn unsupported(op: Op) -> Error {
-    error!(Unsupported, "Op{op:?}")
+    match op {
+        Op::TypeAccelerationStructureKHR => error!(Unsupported, "Op{op:?}, of capability RayQueryKHR"),
+        _ => error!(Unsupported, "Op{op:?}"),
+    }
 }

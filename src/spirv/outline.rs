@@ -35,8 +35,8 @@ struct Facts {
     /// such a root, itself.
     link: u32,
     kind: Kind,
-    /// For a root: how often it is written or passed on, up to 2.
-    writes: u8,
+    /// For a root: it is written, or passed on.
+    is_written: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -46,15 +46,15 @@ enum Kind {
     Label,
     Function,
     Pointer,
-    /// A root whose last write gives the whole of it a value; `link` is that value.
+    /// A root whose writes all give the whole of it the same value; `link` is that value.
     Assigned,
 }
 
 /// How a variable gets its values.
 pub enum Writes {
     Never,
-    /// Once and as a whole, from this id.
-    Once(u32),
+    /// Always as a whole, and from this id.
+    Only(u32),
     Freely,
 }
 
@@ -140,7 +140,7 @@ impl Outline {
     #[inline]
     fn note(&mut self, id: u32, kind: Kind, link: u32) {
         if let Some(facts) = self.facts.get_mut(id as usize) {
-            *facts = Facts { link, kind, writes: 0 };
+            *facts = Facts { link, kind, is_written: false };
         }
     }
 
@@ -163,15 +163,15 @@ impl Outline {
         let Some(root) = self.root(pointer) else { return };
         self.writes.push(root);
         let facts = &mut self.facts[root as usize];
-        facts.writes = (facts.writes + 1).min(2);
-        (facts.kind, facts.link) =
-            value.filter(|_| pointer == root).map_or((Kind::Pointer, root), |value| (Kind::Assigned, value));
+        let agrees = |&value: &u32| pointer == root && (!facts.is_written || (facts.kind, facts.link) == (Kind::Assigned, value));
+        let (kind, link) = value.filter(agrees).map_or((Kind::Pointer, root), |value| (Kind::Assigned, value));
+        *facts = Facts { link, kind, is_written: true };
     }
 
     pub fn writes_to(&self, variable: u32) -> Writes {
         match self.facts(variable) {
-            Facts { writes: 0, .. } => Writes::Never,
-            Facts { writes: 1, kind: Kind::Assigned, link } => Writes::Once(link),
+            Facts { is_written: false, .. } => Writes::Never,
+            Facts { kind: Kind::Assigned, link, .. } => Writes::Only(link),
             _ => Writes::Freely,
         }
     }

@@ -62,10 +62,9 @@ impl Translator<'_> {
         let (_, pointee) = self.pointer_type(ty)?;
         self.check_flat(pointee)?;
         let info = self.t.types[pointee];
-        let only_value = match (self.t.outline.writes_to(id), initializer) {
-            (Writes::Never, value) | (Writes::Once(value), 0) if info.has_array => {
-                self.constant_components(value, pointee)
-            }
+        let only_value = match self.t.outline.writes_to(id) {
+            Writes::Never if info.has_array => self.constant_components(initializer, pointee),
+            Writes::Only(value) if info.has_array && [0, value].contains(&initializer) => self.constant_components(value, pointee),
             _ => None,
         };
         let root = if let Some(components) = only_value {
