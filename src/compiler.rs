@@ -13,7 +13,7 @@ use crate::mir::{Bank, Instructions, Program};
 use crate::object::{self, Kernel};
 use crate::opt::{self, Plan, Shader};
 use crate::passes::{Pass, PassTimes, Timer};
-use crate::regalloc::{self, Allocation, Budget, Liveness};
+use crate::regalloc::{self, Allocation, Budget, Liveness, SpillLimits, Usage};
 use crate::select::select;
 use crate::{Optimizations, Options, Result, Statistics, spirv};
 
@@ -150,6 +150,10 @@ impl Compiler {
             ensure!(!self.shader.divergence.has_divergent_descriptor, Internal, "a descriptor still diverges");
         }
         self.keep_ir(options, |this, text| write!(text, "; SSA IR\n{}", this.shader.func));
+        if self.kernel.lds_bytes != 0 && options.enabled(Optimizations::PACK_SHARED) {
+            self.kernel.lds_bytes = opt::pack_shared(&mut self.shader, self.kernel.lds_bytes, &self.bump);
+            self.finished(Pass::PackShared);
+        }
         if options.enabled(Optimizations::MERGE_MEMORY) {
             self.shader.merge_memory(env.robust, self.sgpr_budget(options).into(), &self.bump);
             self.finished(Pass::MergeMemory);
@@ -199,14 +203,28 @@ impl Compiler {
         Ok([preferred, roomy.max(preferred), most].map(|vgprs| Budget { sgprs, vgprs: vgprs.min(most) - set_aside }))
     }
 
+    fn remove_moves(&mut self, options: &Options) {
+        let mut usage = Usage::new(&self.program, &self.bump);
+        if options.enabled(Optimizations::COALESCE) {
+            regalloc::coalesce(&mut self.program, &mut usage, &self.bump);
+        }
+        self.timer.lap(Pass::Coalesce);
+        if options.enabled(Optimizations::MERGE_VECTORS) {
+            regalloc::merge_vectors(&mut self.program, &mut usage, &self.bump);
+        }
+        self.finished(Pass::MergeVectors);
+    }
+
     fn find_liveness(&mut self) {
         self.liveness.analyze(&mut self.program, &self.bump);
         self.finished(Pass::Liveness);
     }
 
     fn allocate_registers(&mut self, options: &Options) -> Result<()> {
-        regalloc::repair_ssa(&mut self.program, &self.bump);
+        let with_phis = options.enabled(Optimizations::REPAIR_SSA);
+        regalloc::repair_ssa(&mut self.program, &mut self.spare_instructions, with_phis, &self.bump);
         self.finished(Pass::RepairSsa);
+        self.remove_moves(options);
         self.find_liveness();
         let mut spilled = [false; 2];
         let outcome = loop {
@@ -215,12 +233,11 @@ impl Compiler {
             let overfull =
                 Bank::ALL.into_iter().find(|&bank| self.liveness.pressure[bank as usize] > budgets[2].units(bank));
             let short = overfull.or_else(|| {
-                let affinity = options.enabled(Optimizations::PHI_AFFINITY);
                 let result = regalloc::allocate(
                     &self.program,
                     &self.liveness,
                     budgets,
-                    affinity,
+                    !options.disabled,
                     &mut self.allocation,
                     &self.bump,
                 );
@@ -234,15 +251,9 @@ impl Compiler {
             // New wave-wide registers shrink the budget of a bank that has been spilled already.
             spilled[Bank::Vector as usize] &= bank == Bank::Vector;
             let (units, remat) = (budgets[2].units(bank), options.enabled(Optimizations::REMAT));
-            let count = regalloc::spill(
-                &mut self.program,
-                &mut self.spare_instructions,
-                &self.liveness,
-                bank,
-                units,
-                remat,
-                &self.bump,
-            )?;
+            let limits = SpillLimits { bank, units, lane_registers: budgets[2].vgprs / 4, remat };
+            let count =
+                regalloc::spill(&mut self.program, &mut self.spare_instructions, &self.liveness, limits, &self.bump)?;
             *(if bank == Bank::Scalar { &mut self.kernel.spilled_sgprs } else { &mut self.kernel.spilled_vgprs }) +=
                 count;
             self.finished(Pass::Spill);

@@ -50,6 +50,7 @@ bitflags::bitflags! {
         const MERGE_VECTORS = 1 << 6;
         const COALESCE = 1 << 7;
         const REMAT = 1 << 8;
+        const PACK_SHARED = 1 << 9;
     }
 }
 

@@ -57,8 +57,7 @@ impl Builder {
             }
             return (resource, offset, access);
         }
-        let depth = if access.space == Space::Private { 0 } else { SEARCH_DEPTH };
-        let (base, constant) = if offset == NONE { (NONE, 0) } else { self.split_constant(offset, depth) };
+        let (base, constant) = if offset == NONE { (NONE, 0) } else { self.split_constant(offset, SEARCH_DEPTH) };
         access.offset = access.offset.wrapping_add(constant);
         (resource, base, access)
     }
@@ -105,10 +104,8 @@ impl Builder {
                 .filter(|(_, mask)| mask & stored == stored)
                 .map_or(data, |(whole, _)| whole);
         }
-        if self.func.op[data] != Op::Undef {
-            self.place(Op::Store, Type::Void, [resource, offset, data], access.imm());
-            self.clobber(access.space);
-        }
+        self.place(Op::Store, Type::Void, [resource, offset, data], access.imm());
+        self.clobber(access.space);
     }
 
     /// `expected` is for a compare-and-swap alone.

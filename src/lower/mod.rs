@@ -165,11 +165,15 @@ impl Lowering<'_> {
             Op::v_mov_b32 | Op::v_mov_b16 | Op::s_mov_b32 | Op::s_mov_b64 if lowered.mods.flags.is_empty() => {
                 self.copy(lowered)
             }
-            Op::p_pack | Op::p_fence | Op::p_data_address | Op::p_spill | Op::p_reload => {
-                let class = self.program.operands[shape.first as usize..][..usize::from(shape.defs + shape.uses)]
-                    .first()
-                    .and_then(|first| first.temp());
-                self.pseudo(lowered, class.map(|temp| self.program.class[temp]));
+            _ if op.format() == isa::Format::Pseudo => {
+                let mut classes = self
+                    .program
+                    .temps(Span { start: shape.first, ..shape.uses() })
+                    .map(|temp| self.program.class[temp]);
+                self.pseudo(
+                    lowered,
+                    classes.clone().find(|class| class.bank() == Bank::Scalar).or_else(|| classes.next()),
+                );
             }
             _ => {
                 if op.has(Traits::LOAD | Traits::STORE | Traits::MIX) {

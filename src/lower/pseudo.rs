@@ -3,7 +3,7 @@
 use super::Lowering;
 use crate::emit::Accesses;
 use crate::isa::{Inst, Mods, Op, Reg, Traits, Type};
-use crate::mir::{Bank, Class};
+use crate::mir::{Bank, Class, Program};
 
 /// The largest immediate offset of a scratch access.
 const SCRATCH_OFFSET: i32 = 0xfff;
@@ -34,12 +34,18 @@ pub fn name_halves(inst: &mut Inst) {
 }
 
 impl Lowering<'_> {
-    /// `class` is that of the first operand.
+    /// `class` is that of the scalar operand, if there is one, and else of the first.
     pub(super) fn pseudo(&mut self, inst: Inst, class: Option<Class>) {
         match (inst.op, class) {
             (Op::p_pack, _) => self.pack(inst.dst, [inst.src[0], inst.src[1]]),
             (Op::p_data_address, _) => self.code.data_address(inst.dst),
             (_, None) => self.code.fence(Accesses::from_bits_retain(inst.mods.imm as u8)),
+            (Op::p_broadcast | Op::p_read_first, Some(class)) => {
+                let op = if inst.op == Op::p_broadcast { Op::v_mov_b32 } else { Op::v_readfirstlane_b32 };
+                (0..class.units())
+                    .for_each(|part| self.copy(Inst::new(op, Reg(inst.dst.0 + part), [Reg(inst.src[0].0 + part)])));
+            }
+            (_, Some(class)) if inst.mods.imm < 0 => self.spill_through_first_lane(inst, class),
             (_, Some(class)) if class.bank() == Bank::Scalar => self.spill_to_lanes(inst, class),
             (_, Some(class)) => self.spill_to_scratch(inst, class),
         }
@@ -74,6 +80,31 @@ impl Lowering<'_> {
                 _ => Inst::new(Op::v_readlane_b32, Reg(inst.dst.0 + part), [holder, lane]),
             });
         }
+    }
+
+    /// For the SGPRs that the lanes have no room for. `exec` may be empty here, so the first lane is switched on.
+    fn spill_through_first_lane(&mut self, inst: Inst, class: Class) {
+        let first = self.allocation.vgprs + self.program.wave_wide - Program::TRANSIT_REGISTERS;
+        let (data, address, saved, moves) =
+            (Reg::vgpr(first), Reg::vgpr(first + 1), self.scratch_sgprs(), [Op::s_mov_b32, Op::s_mov_b64]);
+        self.mask_op(moves, saved, [Reg::EXEC]);
+        self.mask_op(moves, Reg::EXEC, [Reg(Reg::ZERO.0 + 1)]);
+        self.code.push(Inst { literal: !inst.mods.imm as u32, ..Inst::new(Op::v_mov_b32, address, [Reg::LITERAL]) });
+        for part in 0..class.units() {
+            let mods = Mods { imm: 4 * i32::from(part), ..Mods::default() };
+            let steps = match inst.op {
+                Op::p_spill => [
+                    Inst::new(Op::v_mov_b32, data, [Reg(inst.src[0].0 + part)]),
+                    Inst { mods, ..Inst::new(Op::scratch_store_b32, Reg::NONE, [address, Reg::NONE, data]) },
+                ],
+                _ => [
+                    Inst { mods, ..Inst::new(Op::scratch_load_b32, data, [address, Reg::NONE]) },
+                    Inst::new(Op::v_readfirstlane_b32, Reg(inst.dst.0 + part), [data]),
+                ],
+            };
+            steps.into_iter().for_each(|step| self.code.push(step));
+        }
+        self.mask_op(moves, Reg::EXEC, [saved]);
     }
 
     /// The immediate is the offset in bytes.

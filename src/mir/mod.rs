@@ -13,11 +13,13 @@ mod operand;
 #[cfg(test)]
 mod parse;
 mod print;
+mod splice;
 
 pub use dominators::Dominators;
 pub use operand::{Bank, Class, Kind, Operand, OperandFlags};
 #[cfg(test)]
 pub use parse::parse;
+pub use splice::Insertion;
 
 use crate::arena::{Column, Handle, Span, handle};
 use crate::isa::{Mods, Op, WaveSize};
@@ -144,6 +146,8 @@ pub struct Program {
     pub class: Column<Temp, Class>,
     pub blocks: Column<Block, BlockInfo>,
     pub edges: Column<Edge, EdgeInfo>,
+    /// In the operands: temporaries that should lie side by side, because several tuples are parts of them.
+    pub layouts: Vec<Span>,
     /// How many [`Kind::WaveWide`] registers are in use.
     pub wave_wide: u16,
     /// For each lane.
@@ -159,6 +163,7 @@ impl Default for Program {
             class: Column::default(),
             blocks: Column::default(),
             edges: Column::default(),
+            layouts: Vec::new(),
             wave_wide: 0,
             scratch_bytes: 0,
         }
@@ -169,6 +174,9 @@ impl Program {
     /// An instruction that has been deleted.
     pub const DELETED: Op = Op::s_nop;
 
+    /// If SGPRs are spilled to scratch memory, the last so many wave-wide registers carry their data and address.
+    pub const TRANSIT_REGISTERS: u16 = 2;
+
     pub fn clear(&mut self, wave: WaveSize) {
         (self.wave, self.wave_wide, self.scratch_bytes) = (wave, 0, 0);
         self.insts.clear();
@@ -176,6 +184,7 @@ impl Program {
         self.class.clear();
         self.blocks.clear();
         self.edges.clear();
+        self.layouts.clear();
     }
 
     #[inline]

@@ -207,6 +207,9 @@ impl Merger<'_> {
             _ if is_store => (16, 0),
             _ => (16, 4),
         };
+        // A store of an undefined value is worth making only where it joins its neighbours.
+        let is_undefined = |member: &Member| func.op[func.args[member.value][2]] == Op::Undef;
+        let members = if is_undefined(&first) { &[] } else { members };
         let (mut best, mut end) = ((1, first.bytes.into()), start);
         for (count, member) in (1..).zip(members) {
             let (within, bytes) = (i64::from(member.offset) - start, i64::from(member.bytes));
@@ -228,7 +231,7 @@ impl Merger<'_> {
                 Space::Shared => matches!((size, align), (2, 2..) | (4 | 8, 4..) | (16, 8..) | (12, 16..)),
                 _ => size == 2 || size.is_multiple_of(4),
             };
-            if exists {
+            if exists && !is_undefined(member) {
                 best = (count, if key.is_scalar { size.next_power_of_two() } else { size });
             }
         }

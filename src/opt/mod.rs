@@ -3,6 +3,7 @@
 mod combine;
 mod divergence;
 mod merge_memory;
+mod pack_shared;
 mod plan;
 mod prune;
 mod replay;
@@ -10,6 +11,7 @@ mod replay;
 pub use combine::combine;
 pub use divergence::{Divergence, Spread};
 pub use merge_memory::{Group, MemoryGroups};
+pub use pack_shared::pack_shared;
 pub use plan::Plan;
 pub use prune::prune;
 pub use replay::replay;

@@ -173,8 +173,7 @@ impl Plan {
         }
         for array in arrays.spans.handles() {
             let elements = arrays.elements(array).len();
-            let few_selects =
-                |count: usize| !unrolls && elements <= MAX_SELECTED_ELEMENTS && count <= MAX_SELECTS;
+            let few_selects = |count: usize| !unrolls && elements <= MAX_SELECTED_ELEMENTS && count <= MAX_SELECTS;
             self.promoted[array] = indexed[array.index()].is_some_and(|count| count == 0 || few_selects(count));
         }
         self.promoted.iter().any(|&promoted| promoted)

@@ -1,9 +1,13 @@
 //! Which temporaries want the same register, and which want a place in a tuple.
+//!
+//! `phi-affinity` joins a phi with its operands, and with whatever reaches them through any chain of copies; and it
+//! notes the tuple that each operand is headed for. `coalesce` joins the two sides of other moves, and of packed halves.
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 
 use super::file::{NO_UNIT, Unit, Window};
+use crate::Optimizations;
 use crate::arena::Handle;
 use crate::isa::Op;
 use crate::mir::{Inst, Operand, OperandFlags, Program, Temp, tuples};
@@ -40,26 +44,34 @@ impl<'a> Affinities<'a> {
     }
 
     /// Walks backwards, so that a wish reaches back through any chain of copies, and the first use has the last word.
-    pub fn collect(&mut self, program: &Program) {
+    pub fn collect(&mut self, program: &Program, enabled: Optimizations) {
+        let (phis, coalesce) =
+            (enabled.contains(Optimizations::PHI_AFFINITY), enabled.contains(Optimizations::COALESCE));
         for block in program.blocks.handles().rev() {
-            for (param, arg) in program.outgoing(block).flat_map(|edge| program.carried(edge)) {
+            for (param, arg) in program.outgoing(block).flat_map(|edge| program.carried(edge)).filter(|_| phis) {
                 self.join(program, program.operands[param], program.operands[arg]);
             }
             for inst in program.blocks[block].insts.handles::<Inst>().rev() {
-                let shape = program.insts.shape[inst];
-                let (defs, uses) = (program.operands(shape.defs()), program.operands(shape.uses()));
-                match program.insts.op[inst] {
-                    _ if shape.has_tuple => tuples(uses)
+                let (op, shape) = (program.insts.op[inst], program.insts.shape[inst]);
+                let (defs, uses) = (|| program.operands(shape.defs()), || program.operands(shape.uses()));
+                match op {
+                    _ if shape.has_tuple && phis => tuples(uses())
                         .filter(|tuple| tuple.len() > 1)
                         .for_each(|tuple| self.head_for_tuple(program, tuple)),
-                    Op::p_pack => self.head_for_halves(program, defs[0], uses),
-                    Op::v_mov_b32 | Op::s_mov_b32 | Op::s_mov_b64 if uses[0].has(OperandFlags::DIES) => {
-                        self.join(program, defs[0], uses[0])
+                    Op::p_pack if coalesce => self.head_for_halves(program, defs()[0], uses()),
+                    Op::v_mov_b32 | Op::v_mov_b16 | Op::s_mov_b32 | Op::s_mov_b64 => {
+                        let (result, source) = (defs()[0], uses()[0]);
+                        let leads_to_phi = result.temp().is_some_and(|temp| self.web(temp).waiting > 1);
+                        let is_last_use = source.has(OperandFlags::DIES) && program.insts.mods[inst].flags.is_empty();
+                        if is_last_use && if leads_to_phi { phis } else { coalesce } {
+                            self.join(program, result, source);
+                        }
                     }
                     _ => {}
                 }
             }
         }
+        program.layouts.iter().for_each(|&layout| self.head_for_tuple(program, program.operands(layout)));
     }
 
     #[inline]

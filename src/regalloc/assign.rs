@@ -10,6 +10,7 @@ use super::Liveness;
 use super::affinity::{Affinities, NO_TUPLE, window_of};
 use super::edges::BlockExit;
 use super::file::{Budget, FIRST_VECTOR, NO_UNIT, RegisterFile, Unit, VCC, Window, contains_run, set_run};
+use crate::Optimizations;
 use crate::arena::{Column, Handle, Span};
 use crate::isa::{Format, Op, Type};
 use crate::mir::{Bank, Edge, Inst, Operand, OperandFlags, Program, Shape, Temp, tuples};
@@ -75,7 +76,7 @@ pub fn allocate(
     program: &Program,
     liveness: &Liveness,
     [preferred, roomy, most]: [Budget; 3],
-    with_affinities: bool,
+    enabled: Optimizations,
     out: &mut Allocation,
     bump: &Bump,
 ) -> Result<(), OutOfRegisters> {
@@ -85,9 +86,7 @@ pub fn allocate(
     out.before.clear();
     out.edges.reset(program.edges.len(), EdgeMoves::default());
     let mut affinities = Affinities::none(program, bump);
-    if with_affinities {
-        affinities.collect(program);
-    }
+    affinities.collect(program, enabled);
     let mut allocator = Allocator {
         program,
         liveness,
@@ -219,7 +218,7 @@ impl Allocator<'_> {
         })
     }
 
-    /// A free place for a tuple of definitions, or for a single one. `nearby` saves a move or some bytes.
+    /// A free place for a tuple of definitions, or for a single one. `nearby` saves some bytes.
     #[inline]
     pub fn choose(&mut self, members: &[Operand], window: Window, nearby: Unit) -> Option<Unit> {
         let mut before = 0;
@@ -246,13 +245,12 @@ impl Allocator<'_> {
         })
     }
 
-    /// The register that lets an instruction vanish, or take a shorter form.
+    /// The register that lets an instruction take a shorter form.
     #[inline]
     fn nearby(&self, op: Op, shape: Shape, is_first: bool) -> Unit {
         let source = |index: usize| self.out.units[shape.uses().start as usize + index];
         match op {
             Op::v_fma_f32 | Op::v_fma_f16 | Op::v_fma_mix_f32 => source(2),
-            Op::v_mov_b32 | Op::v_mov_b16 | Op::s_mov_b32 | Op::s_mov_b64 | Op::p_pack if shape.uses != 0 => source(0),
             _ if op.format() == Format::Vopc || !is_first && op.info().sdst == Type::Mask => VCC,
             _ => NO_UNIT,
         }

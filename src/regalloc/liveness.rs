@@ -227,8 +227,7 @@ impl Liveness {
                 .intersects(Traits::SIDE_EFFECTS | Traits::STORE | Traits::ATOMIC | Traits::WRITES_EXEC)
                 || scc_is_live && traits.contains(Traits::WRITES_SCC);
             if !matters && program.operands(shape.defs()).iter().all(is_unread) {
-                program.insts.op[inst] = Program::DELETED;
-                (program.insts.shape[inst].defs, program.insts.shape[inst].uses) = (0, 0);
+                program.delete(inst);
                 continue;
             }
             scc_is_live = traits.contains(Traits::READS_SCC)

@@ -1,52 +1,66 @@
 //! `repair-ssa`: phis that make each SGPR's definition dominate its uses in the linear graph too.
 //!
 //! The wave can skip a definition that every *lane* on the way to a use has passed: it skips when no lane is there. On
-//! such a path the value is undefined, and no lane reads it.
+//! such a path the value is undefined, and no lane reads it. Without the phis, the value crosses in VGPRs.
 
+use arrayvec::ArrayVec;
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 
 use crate::arena::{Handle, Span};
-use crate::mir::{Bank, Block, Dominators, Edge, EdgeKind, Inst, Operand, Program, Temp};
+use crate::isa::{Mods, Op};
+use crate::mir::{
+    Bank, Block, Class, Dominators, Edge, EdgeKind, Insertion, Inst, Instructions, Operand, OperandFlags, Program, Temp,
+};
 
-struct Phi {
+/// What stands for a temporary from some block on: a phi, or the first of its VGPRs.
+struct StandIn {
     block: Block,
     original: Temp,
     result: Temp,
-    /// The original's next phi.
+    /// The original's next one.
     next: Option<usize>,
 }
 
 struct Repair<'a> {
     program: &'a mut Program,
+    logical: Dominators<'a>,
     linear: Dominators<'a>,
+    with_phis: bool,
     defined_in: &'a mut [Option<Block>],
-    newest_phi: &'a mut [Option<usize>],
-    phis: Vec<'a, Phi>,
+    newest: &'a mut [Option<usize>],
+    stand_ins: Vec<'a, StandIn>,
+    insertions: Vec<'a, Insertion>,
 }
 
-/// Returns how many phis it added.
-pub fn repair_ssa(program: &mut Program, bump: &Bump) -> usize {
+/// Returns how many phis or crossings it added.
+pub fn repair_ssa(program: &mut Program, spare: &mut Instructions, with_phis: bool, bump: &Bump) -> usize {
     if program.edges.iter().all(|edge| edge.kind.contains(EdgeKind::BOTH)) {
         return 0;
     }
     let (logical, linear) =
         (Dominators::new(program, EdgeKind::LOGICAL, bump), Dominators::new(program, EdgeKind::LINEAR, bump));
+    // Up to the first block where the two trees differ, every use is right.
     let Some(first) = program.blocks.handles().find(|&block| !linear.dominates(logical.parent(block), block)) else {
         return 0;
     };
     let temps = program.class.len();
-    let (defined_in, newest_phi) = (bump.alloc_slice_fill_copy(temps, None), bump.alloc_slice_fill_copy(temps, None));
-    let mut repair = Repair { program, linear, defined_in, newest_phi, phis: Vec::new_in(bump) };
+    let (defined_in, newest) = (bump.alloc_slice_fill_copy(temps, None), bump.alloc_slice_fill_copy(temps, None));
+    let (stand_ins, insertions) = (Vec::new_in(bump), Vec::new_in(bump));
+    let mut repair = Repair { program, logical, linear, with_phis, defined_in, newest, stand_ins, insertions };
     for block in repair.program.blocks.handles() {
         repair.visit(block, block >= first);
     }
-    let mut done = 0;
-    while done < repair.phis.len() {
-        repair.connect(done);
-        done += 1;
+    if with_phis {
+        let mut done = 0;
+        while done < repair.stand_ins.len() {
+            repair.connect(done);
+            done += 1;
+        }
+    } else {
+        repair.program.splice(&mut repair.insertions, spare);
     }
-    done
+    repair.stand_ins.len()
 }
 
 impl Repair<'_> {
@@ -56,12 +70,14 @@ impl Repair<'_> {
         for inst in info.insts.handles::<Inst>() {
             let shape = self.program.insts.shape[inst];
             if may_be_broken {
-                self.rename(shape.uses(), block);
+                self.rename(shape.uses(), block, inst);
             }
             self.define(shape.defs(), block);
         }
         if may_be_broken {
-            info.outgoing.handles::<Edge>().for_each(|edge| self.rename(self.program.edges[edge].args, block));
+            info.outgoing
+                .handles::<Edge>()
+                .for_each(|edge| self.rename(self.program.edges[edge].args, block, self.program.logical_end(block)));
         }
     }
 
@@ -71,37 +87,48 @@ impl Repair<'_> {
         }
     }
 
-    fn rename(&mut self, uses: Span, block: Block) {
+    fn rename(&mut self, uses: Span, block: Block, at: Inst) {
         for index in uses.range() {
-            if let Some(new) = self.program.operands[index].temp().and_then(|temp| self.value_in(temp, block)) {
+            let Some(temp) = self.program.operands[index].temp() else { continue };
+            if self.defined_in[temp.index()].is_some_and(|definition| !self.linear.dominates(definition, block)) {
+                let new = if self.with_phis {
+                    self.value_in(temp, block).unwrap_or(temp)
+                } else {
+                    self.cross_in_vgprs(temp, block, at)
+                };
                 self.program.operands[index].value = new.0;
             }
         }
     }
 
+    fn stand_in(&mut self, original: Temp, block: Block, make: impl FnOnce(&mut Self) -> Temp) -> Temp {
+        let mut known = std::iter::successors(self.newest[original.index()], |&index| self.stand_ins[index].next);
+        known
+            .find(|&index| self.stand_ins[index].block == block)
+            .map(|index| self.stand_ins[index].result)
+            .unwrap_or_else(|| {
+                let (result, next) = (make(self), self.newest[original.index()].replace(self.stand_ins.len()));
+                self.stand_ins.push(StandIn { block, original, result, next });
+                result
+            })
+    }
+
     /// The temporary that holds a value at the end of a block, if any path there defines it.
     fn value_in(&mut self, original: Temp, mut block: Block) -> Option<Temp> {
-        let definition = self.defined_in[original.index()]?;
-        if block < definition || self.linear.dominates(definition, block) {
-            return (block >= definition).then_some(original);
+        let definition = self.defined_in[original.index()].filter(|&definition| definition <= block)?;
+        if self.linear.dominates(definition, block) {
+            return Some(original);
         }
         // One phi serves all that its block dominates, so it goes as high as it can.
         while self.linear.parent(block) > definition {
             block = self.linear.parent(block);
         }
-        let mut phis = std::iter::successors(self.newest_phi[original.index()], |&phi| self.phis[phi].next);
-        let known = phis.find(|&phi| self.phis[phi].block == block).map(|phi| self.phis[phi].result);
-        known.or_else(|| {
-            let result = self.program.class.push(self.program.class[original]);
-            let next = self.newest_phi[original.index()].replace(self.phis.len());
-            self.phis.push(Phi { block, original, result, next });
-            Some(result)
-        })
+        Some(self.stand_in(original, block, |this| this.program.class.push(this.program.class[original])))
     }
 
     /// Makes a phi a parameter of its block, and gives each edge there its argument.
     fn connect(&mut self, phi: usize) {
-        let Phi { block, original, result, .. } = self.phis[phi];
+        let StandIn { block, original, result, .. } = self.stand_ins[phi];
         let params = self.program.blocks[block].params;
         self.program.blocks[block].params = self.extended(params, params.len(), result.into());
         let mut edge = self.program.blocks[block].incoming;
@@ -122,5 +149,32 @@ impl Repair<'_> {
         operands.resize(first + len, Operand::UNDEFINED);
         operands.push(last);
         Span::new(first, operands.len())
+    }
+
+    fn insert(&mut self, block: Block, before: Inst, op: Op, defs: &[Operand], uses: &[Operand]) {
+        let shape = self.program.add_operands(defs, uses);
+        self.insertions.push(Insertion { block, before, op, mods: Mods::default(), shape });
+    }
+
+    /// Copies the value to VGPRs in the last block where it is still sound, and reads it back before the use.
+    fn cross_in_vgprs(&mut self, original: Temp, block: Block, at: Inst) -> Temp {
+        let (class, definition) = (self.program.class[original], self.defined_in[original.index()].unwrap_or(block));
+        let mut sound = block;
+        while !self.linear.dominates(definition, sound) {
+            sound = self.logical.parent(sound);
+        }
+        let tuple = |first: Temp| -> ArrayVec<Operand, 4> {
+            let flags = |index| if index == 0 { OperandFlags::empty() } else { OperandFlags::JOINED };
+            (0..class.units().into()).map(|index| Operand::from(Temp(first.0 + index)).with(flags(index))).collect()
+        };
+        let first = self.stand_in(original, sound, |this| {
+            let first = this.program.class.next_handle();
+            (0..class.units()).for_each(|_| _ = this.program.class.push(Class::V32));
+            this.insert(sound, this.program.logical_end(sound), Op::p_broadcast, &tuple(first), &[original.into()]);
+            first
+        });
+        let result = self.program.class.push(class);
+        self.insert(block, at, Op::p_read_first, &[result.into()], &tuple(first));
+        result
     }
 }

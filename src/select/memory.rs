@@ -54,6 +54,7 @@ impl Selector<'_> {
         let place = Place { resource, base, access, bytes };
         match op {
             Ir::Load => self.single_load(value, place),
+            Ir::Store if self.func.op[data] == Ir::Undef => {}
             Ir::Store => self.store(place, &[(data, bytes as u8)]),
             _ => self.atomic(value, place, data),
         }
@@ -175,7 +176,9 @@ impl Selector<'_> {
     fn paired_lds_address(&mut self, place: Place) -> Option<Address> {
         let (mut offset, element) = (place.access.offset, place.bytes / 2);
         let misaligned = self.func.bits[place.base] | offset;
-        let is_paired = matches!(place.bytes, 8 | 16) && !misaligned.is_multiple_of(place.bytes) && misaligned.is_multiple_of(element);
+        let is_paired = matches!(place.bytes, 8 | 16)
+            && !misaligned.is_multiple_of(place.bytes)
+            && misaligned.is_multiple_of(element);
         (place.access.space == Space::Shared && is_paired).then(|| {
             let limit = if offset / element < 255 { LDS_OFFSET } else { 128 * element - 1 };
             let operands = Operands::from_iter([self.vector_offset(place.base, &mut offset, limit)]);

@@ -166,10 +166,20 @@ impl Selector<'_> {
             let same: super::emit::Operands = same.iter().copied().collect();
             return operands.extend(same);
         }
+        // Elsewhere an undefined value reads as zero, and known bits rely on that.
+        let is_stored = members.len() > 2;
         for (index, &member) in members.iter().enumerate() {
             let is_placed = members.len() > 1
                 && operands.iter().any(|other| other.temp().is_some() && other.temp() == member.operand.temp());
-            let operand = if is_placed { self.copy(member, class) } else { self.in_class(member, class) };
+            let operand = if member == Source::UNDEFINED && is_stored {
+                let slot = self.temp(class);
+                self.push(Op::p_undef, Mods::default(), &[slot], &[]);
+                slot
+            } else if is_placed {
+                self.copy(member, class)
+            } else {
+                self.in_class(member, class)
+            };
             operands.push(if index == 0 { operand } else { operand.with(OperandFlags::JOINED) });
         }
     }

@@ -56,10 +56,9 @@ impl Translator<'_> {
             }
             Root::Slots(slots) => self.read_by_selects(&pointer, |this, offset| this.b.read(slots.start + offset)),
             Root::Array(array) => {
-                let index = self.bounded_index(&pointer);
                 for offset in offsets {
                     let ty = self.arrays.elements(array)[offset as usize];
-                    self.t.components.push(self.b.load(ty, NONE, index, Access::private(array, offset)));
+                    self.t.components.push(self.b.load(ty, NONE, pointer.index, Access::private(array, offset)));
                 }
             }
             Root::Table(table) if pointer.reach < SELECTED_ELEMENTS * count => {
@@ -85,11 +84,6 @@ impl Translator<'_> {
         Ok(self.since(mark))
     }
 
-    /// An index out of range must not reach another variable. The bound also tells which elements it cannot choose.
-    fn bounded_index(&mut self, pointer: &Pointer) -> Value {
-        if pointer.index == NONE { NONE } else { self.b.with_constant(Op::UMin, pointer.index, pointer.reach.into()) }
-    }
-
     /// The offsets that a pointer's index may add to `offset` and still find a scalar of the same type.
     fn candidates(&self, pointer: &Pointer) -> impl Iterator<Item = u32> + use<> {
         let (possible, reach) = (self.b.func.bits[pointer.index], pointer.reach);
@@ -111,7 +105,6 @@ impl Translator<'_> {
     }
 
     fn read_table(&mut self, table: usize, pointer: &Pointer, offset: u32) {
-        let index = self.bounded_index(pointer);
         let table = &mut self.t.constant_tables[table];
         let (b, values) = (&mut *self.b, &self.t.components[table.components.range()]);
         let (start, stride) = *table.placed.get_or_insert_with(|| {
@@ -124,7 +117,7 @@ impl Translator<'_> {
             (start as u32, stride as u32)
         });
         let ty = b.ty(values[offset as usize]);
-        let (base, distance) = (b.input(Input::Tables), b.with_constant(Op::Mul, index, stride.into()));
+        let (base, distance) = (b.input(Input::Tables), b.with_constant(Op::Mul, pointer.index, stride.into()));
         let stored = if ty == Type::Bool { Type::B32 } else { ty };
         let access =
             Access::new(Space::Global, start + offset * stride, (stored.bits() / 8) as u8, AccessFlags::READ_ONLY);
@@ -159,8 +152,7 @@ impl Translator<'_> {
                 if self.b.ty(value) != self.arrays.elements(array)[offset as usize] {
                     return Err(mismatch());
                 }
-                let index = self.bounded_index(&pointer);
- self.b.store(NONE, index, value, Access::private(array, offset));
+                self.b.store(NONE, pointer.index, value, Access::private(array, offset));
                 Ok(())
             }),
             Root::Table(_) => Ok(()),

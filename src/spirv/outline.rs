@@ -163,7 +163,9 @@ impl Outline {
         let Some(root) = self.root(pointer) else { return };
         self.writes.push(root);
         let facts = &mut self.facts[root as usize];
-        let agrees = |&value: &u32| pointer == root && (!facts.is_written || (facts.kind, facts.link) == (Kind::Assigned, value));
+        let agrees = |&value: &u32| {
+            pointer == root && (!facts.is_written || (facts.kind, facts.link) == (Kind::Assigned, value))
+        };
         let (kind, link) = value.filter(agrees).map_or((Kind::Pointer, root), |value| (Kind::Assigned, value));
         *facts = Facts { link, kind, is_written: true };
     }

@@ -165,7 +165,9 @@ impl Translator<'_> {
         Ok(())
     }
 
-    fn advance(&mut self, pointer: &mut Pointer, index: u32, stride: u32, may_be_negative: bool) -> Result<()> {
+    /// Steps over the parts of a composite of that length, or else in either direction from a pointer.
+    fn advance(&mut self, pointer: &mut Pointer, index: u32, stride: u32, length: Option<u32>) -> Result<()> {
+        let may_be_negative = length.is_none();
         if pointer.root == Root::Device {
             let (index, scalar) = self.scalar(index, Class::Int)?;
             let index = self.b.resize(index, scalar.width, may_be_negative, Type::B64);
@@ -174,6 +176,10 @@ impl Translator<'_> {
             return Ok(());
         }
         let mut index = self.index(index)?;
+        if let Some(length) = length.filter(|_| pointer.counts_scalars()) {
+            // No index may reach another variable. The bound also tells which elements it cannot choose.
+            index = self.b.with_constant(Op::UMin, index, length.saturating_sub(1).into());
+        }
         if self.b.env.robust && pointer.root == Root::Buffer && !may_be_negative {
             // A huge index must not wrap around into the buffer.
             index = self.b.with_constant(Op::UMin, index, ((1 << 31) / stride.max(1)).into());
@@ -228,7 +234,7 @@ impl Translator<'_> {
                 pointer.base = self.b.binary(Op::Add, pointer.base, distance);
             } else {
                 let stride = self.element_stride(&pointer);
-                self.advance(&mut pointer, *element, stride, true)?;
+                self.advance(&mut pointer, *element, stride, None)?;
             }
             indices = rest;
         }
@@ -251,7 +257,7 @@ impl Translator<'_> {
                     let (info, stride) = (self.t.types[pointer.pointee], self.stride(&pointer));
                     ensure!(!matches!(info.kind, Kind::Struct(_)), Invalid, "a member is chosen at run time");
                     self.step_to_part(&mut pointer, 0)?;
-                    self.advance(&mut pointer, id, stride, false)?;
+                    self.advance(&mut pointer, id, stride, Some(info.length))?;
                     pointer.reach = pointer.reach.saturating_add(info.length.saturating_sub(1).saturating_mul(stride));
                 }
             }

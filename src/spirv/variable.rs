@@ -64,7 +64,9 @@ impl Translator<'_> {
         let info = self.t.types[pointee];
         let only_value = match self.t.outline.writes_to(id) {
             Writes::Never if info.has_array => self.constant_components(initializer, pointee),
-            Writes::Only(value) if info.has_array && [0, value].contains(&initializer) => self.constant_components(value, pointee),
+            Writes::Only(value) if info.has_array && [0, value].contains(&initializer) => {
+                self.constant_components(value, pointee)
+            }
             _ => None,
         };
         let root = if let Some(components) = only_value {

@@ -59,6 +59,8 @@ scalar_rows! {
         p_fence        [4] () -> () SIDE_EFFECTS;
         p_spill        [5] (B32) -> () SIDE_EFFECTS;
         p_reload       [6] () -> (B32);
+        p_broadcast    [7] (B32) -> (B32);
+        p_read_first   [8] (B32) -> (B32);
         p_undef        [1] () -> (B32);
         p_pack         [2] (B16 B16) -> (B32);
         p_data_address [3] () -> (B64) WRITES_SCC;

@@ -4,12 +4,12 @@ use bumpalo::Bump;
 use bumpalo::collections::Vec;
 
 use super::next_use::{LOOP_EXIT, Uses};
-use super::{Added, Decisions, Insertion};
+use super::recipes::Recipes;
+use super::{Added, Decisions, SpillLimits, Step};
 use crate::Result;
 use crate::arena::{Handle, Span};
 use crate::error::error;
-use crate::isa::Op;
-use crate::mir::{Bank, Block, EdgeInfo, Inst, Kind, OperandFlags, Program, Temp};
+use crate::mir::{Bank, Block, EdgeInfo, Inst, OperandFlags, Program, Temp};
 use crate::regalloc::Liveness;
 
 /// What a block's parameters must leave free, for the operands of a branch and for passing the other parameters.
@@ -19,6 +19,7 @@ struct Chooser<'a, 'b> {
     program: &'a Program,
     liveness: &'a Liveness,
     uses: &'a Uses<'a>,
+    recipes: &'a Recipes<'a>,
     bank: Bank,
     budget: u32,
     out: Decisions<'b>,
@@ -43,24 +44,23 @@ pub fn choose<'a>(
     program: &Program,
     liveness: &Liveness,
     uses: &Uses,
-    bank: Bank,
-    budget: u32,
-    remat: bool,
+    recipes: &Recipes,
+    limits: SpillLimits,
     bump: &'a Bump,
 ) -> Result<Decisions<'a>> {
     let (temps, blocks) = (program.class.len(), program.blocks.len());
     let out = Decisions {
-        insertions: Vec::new_in(bump),
+        steps: Vec::new_in(bump),
         is_reloaded: bump.alloc_slice_fill_copy(temps, false),
         is_memory_parameter: bump.alloc_slice_fill_copy(temps, false),
-        recipe: bump.alloc_slice_fill_copy(temps, None),
     };
     let mut chooser = Chooser {
         program,
         liveness,
         uses,
-        bank,
-        budget,
+        recipes,
+        bank: limits.bank,
+        budget: limits.units - recipes.pinned.len() as u32,
         out,
         resident: Vec::new_in(bump),
         index: bump.alloc_slice_fill_copy(temps, None),
@@ -74,9 +74,7 @@ pub fn choose<'a>(
         needed: Vec::new_in(bump),
         bump,
     };
-    if remat {
-        chooser.find_recipes();
-    }
+
     program.blocks.handles().for_each(|block| chooser.choose_memory_parameters(block));
     program.blocks.handles().try_for_each(|block| chooser.visit(block))?;
     Ok(chooser.out)
@@ -88,26 +86,21 @@ impl<'a> Chooser<'a, '_> {
     }
 
     fn temps(&self, operands: Span) -> impl Iterator<Item = Temp> + Clone + use<'a> {
-        let (program, bank) = (self.program, self.bank);
-        program.temps(operands).filter(move |&temp| program.class[temp].bank() == bank)
+        self.program.temps(operands).filter(self.governs())
     }
 
-    /// A constant that is defined once is cheaper to make again than to store.
-    fn find_recipes(&mut self) {
-        let program = self.program;
-        for inst in program.insts.op.handles() {
-            let shape = program.insts.shape[inst];
-            let is_move =
-                matches!(program.insts.op[inst], Op::v_mov_b32 | Op::v_mov_b16 | Op::s_mov_b32 | Op::s_mov_b64);
-            let is_constant = program
-                .operands(shape.uses())
-                .iter()
-                .all(|source| source.kind == Kind::Literal || source.is_inline_constant());
-            for temp in self.temps(shape.defs()) {
-                self.out.recipe[temp.index()] =
-                    Some(inst).filter(|_| is_move && is_constant && self.uses.defined[temp.index()] == inst.0);
-            }
-        }
+    /// Whether the spiller has a say about a temporary.
+    fn governs(&self) -> impl Fn(&Temp) -> bool + Clone + use<'a> {
+        let (program, bank, pinned) = (self.program, self.bank, self.recipes.pinned);
+        move |&temp| program.class[temp].bank() == bank && pinned.iter().all(|pinned| pinned.temp() != Some(temp))
+    }
+
+    /// Whether a temporary has a recipe whose sources are all at hand.
+    fn can_recompute(&self, temp: Temp) -> bool {
+        let sources = |like: Inst| self.temps(self.program.insts.shape[like].uses());
+        self.recipes
+            .of(temp)
+            .is_some_and(|recipe| sources(recipe.like).all(|source| self.index[source.index()].is_some()))
     }
 
     fn choose_memory_parameters(&mut self, block: Block) {
@@ -142,7 +135,7 @@ impl<'a> Chooser<'a, '_> {
     }
 
     fn insert(&mut self, before: u32, what: Added) {
-        self.out.insertions.push(Insertion { block: self.block, before: Inst(before), what });
+        self.out.steps.push(Step { block: self.block, before: Inst(before), what });
     }
 
     /// Evicts until so many more units fit.
@@ -150,7 +143,7 @@ impl<'a> Chooser<'a, '_> {
         while self.units + units > self.budget {
             // What is stored already, or needs no store, goes first among near equals.
             let appeal = |&temp: &Temp| {
-                let is_free = self.out.recipe[temp.index()].is_some() || self.out.is_reloaded[temp.index()];
+                let is_free = self.can_recompute(temp) || self.out.is_reloaded[temp.index()];
                 u64::from(self.uses.distance(temp, position, &self.loops)) << u32::from(is_free)
             };
             let victim = self.resident.iter().copied().filter(|temp| !self.needed.contains(temp)).max_by_key(appeal);
@@ -166,11 +159,12 @@ impl<'a> Chooser<'a, '_> {
     fn require(&mut self, extra: u32, position: u32) -> Result<()> {
         for index in 0..self.needed.len() {
             let temp = self.needed[index];
-            if self.index[temp.index()].is_none() {
+            if self.index[temp.index()].is_none() && self.governs()(&temp) {
                 self.make_room(self.size(temp), position)?;
+                let recomputes = self.can_recompute(temp);
                 self.admit(temp);
-                self.out.is_reloaded[temp.index()] = true;
-                self.insert(position, Added::Reload(temp));
+                self.out.is_reloaded[temp.index()] |= !recomputes;
+                self.insert(position, if recomputes { Added::Recompute(temp) } else { Added::Reload(temp) });
             }
         }
         self.make_room(extra, position)
@@ -182,7 +176,7 @@ impl<'a> Chooser<'a, '_> {
         self.loops.truncate(usize::from(info.loop_depth) - usize::from(info.loop_end.is_some()));
         self.loops.extend(info.loop_end.map(|end| Span { end: program.blocks[end].insts.end, ..info.insts }));
         self.enter(block)?;
-        let edges_before = info.insts.end - u32::from(program.splits_lanes(block));
+        let edges_before = program.logical_end(block).0;
         for inst in info.insts.handles::<Inst>() {
             let shape = program.insts.shape[inst];
             self.needed.clear();
@@ -191,11 +185,9 @@ impl<'a> Chooser<'a, '_> {
             }
             self.needed.extend(self.temps(shape.uses()));
             self.require(self.temps(shape.defs()).map(|temp| self.size(temp)).sum(), inst.0)?;
+            program.temps(shape.defs()).for_each(|temp| self.define(temp));
             self.dismiss_dying(shape.uses());
-            for temp in self.temps(shape.defs()) {
-                self.define(temp);
-                self.admit(temp);
-            }
+            self.temps(shape.defs()).for_each(|temp| self.admit(temp));
             self.dismiss_dying(shape.defs());
         }
         if edges_before == info.insts.end {
@@ -237,8 +229,8 @@ impl<'a> Chooser<'a, '_> {
             common.into_iter().for_each(|temp| self.admit(temp));
         }
         self.needed.clear();
+        program.temps(info.params).for_each(|param| self.define(param));
         for param in self.temps(info.params) {
-            self.define(param);
             if !self.out.is_memory_parameter[param.index()] {
                 self.needed.push(param);
                 self.admit(param);
@@ -295,12 +287,7 @@ impl<'a> Chooser<'a, '_> {
         let (program, header) = (self.program, &self.program.blocks[entry.to]);
         let last = header.loop_end.expect("a loop");
         let body = [Span { end: program.blocks[last].insts.end, ..header.insts }];
-        let live = self
-            .liveness
-            .live_in(entry.to)
-            .iter_ones()
-            .map(|bit| self.owner[bit])
-            .filter(|&temp| program.class[temp].bank() == self.bank);
+        let live = self.liveness.live_in(entry.to).iter_ones().map(|bit| self.owner[bit]).filter(self.governs());
         let mut live =
             Vec::from_iter_in(live.map(|temp| (self.uses.distance(temp, header.insts.start, &body), temp)), self.bump);
         live.sort_unstable();

@@ -5,7 +5,9 @@
 
 mod choose;
 mod next_use;
+mod recipes;
 mod rewrite;
+mod slots;
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
@@ -16,7 +18,7 @@ use crate::mir::{Bank, Block, Inst, Instructions, Program, Temp};
 
 /// Code to add before an instruction of a block, or at the block's end.
 #[derive(Clone, Copy)]
-struct Insertion {
+struct Step {
     block: Block,
     before: Inst,
     what: Added,
@@ -25,6 +27,7 @@ struct Insertion {
 #[derive(Clone, Copy)]
 enum Added {
     Reload(Temp),
+    Recompute(Temp),
     /// Hands an argument to a parameter that has no register.
     Pass {
         argument: Temp,
@@ -36,12 +39,19 @@ enum Added {
 
 /// What the spiller has decided.
 struct Decisions<'a> {
-    insertions: Vec<'a, Insertion>,
+    steps: Vec<'a, Step>,
     /// For each temporary.
     is_reloaded: &'a mut [bool],
     is_memory_parameter: &'a mut [bool],
-    /// The instruction that can compute it again.
-    recipe: &'a mut [Option<Inst>],
+}
+
+#[derive(Clone, Copy)]
+pub struct SpillLimits {
+    pub bank: Bank,
+    pub units: u32,
+    /// How many VGPRs may hold spilled SGPRs in their lanes. Any more go to scratch memory.
+    pub lane_registers: u16,
+    pub remat: bool,
 }
 
 /// Returns how many registers' worth of temporaries got a slot. `spare` lends its memory.
@@ -49,12 +59,16 @@ pub fn spill(
     program: &mut Program,
     spare: &mut Instructions,
     liveness: &Liveness,
-    bank: Bank,
-    units: u32,
-    remat: bool,
+    limits: SpillLimits,
     bump: &Bump,
 ) -> Result<u32> {
-    let uses = next_use::Uses::new(program, bank, bump);
-    let decisions = choose::choose(program, liveness, &uses, bank, units, remat, bump)?;
-    Ok(rewrite::rewrite(program, spare, liveness, &uses, &decisions, bank, bump))
+    let uses = next_use::Uses::new(program, limits.bank, bump);
+    let mut recipes = recipes::Recipes::none(program, bump);
+    if limits.remat {
+        recipes.find(program, limits.bank, bump);
+    }
+    let decisions = choose::choose(program, liveness, &uses, &recipes, limits, bump)?;
+    let slots = slots::Slots::assign(program, liveness, &uses, &decisions, limits, bump);
+    rewrite::rewrite(program, spare, &decisions, &recipes, &slots, limits.bank, bump);
+    Ok(slots.count)
 }

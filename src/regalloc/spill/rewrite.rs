@@ -1,186 +1,99 @@
-//! Gives the spilled temporaries their slots, and streams the program with its stores and reloads into new columns.
-
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+//! Adds the stores and reloads, and takes the parameters that live in memory off their blocks.
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec;
 
-use super::next_use::Uses;
-use super::{Added, Decisions};
+use super::recipes::Recipes;
+use super::slots::Slots;
+use super::{Added, Decisions, Step};
 use crate::arena::{Handle, Span};
 use crate::isa::{Mods, Op, Traits};
-use crate::mir::{Bank, Block, Class, Edge, EdgeKind, Inst, Instructions, Operand, Program, Temp};
-use crate::regalloc::Liveness;
-
-/// A temporary's own slot, and the one that its arguments arrive in.
-const OWN: usize = 0;
-const INBOX: usize = 1;
-
-type Slots = [Option<u32>; 2];
-
-/// Slots whose ranges of positions do not overlap are shared. Returns the end of the last one, and the count.
-fn assign_slots(
-    program: &Program,
-    liveness: &Liveness,
-    uses: &Uses,
-    decisions: &Decisions,
-    first: u32,
-    slots: &mut [Slots],
-    bump: &Bump,
-) -> (u32, u32) {
-    let mut ranges = Vec::new_in(bump);
-    for temp in program.class.handles() {
-        let is_parameter = decisions.is_memory_parameter[temp.index()];
-        if !is_parameter && (!decisions.is_reloaded[temp.index()] || decisions.recipe[temp.index()].is_some()) {
-            continue;
-        }
-        let range = liveness.ranges[temp];
-        let info = &program.blocks[range.first];
-        let end = match uses.of(temp).last() {
-            Some(&last_use) if liveness.bit(temp).is_none() => last_use + 1,
-            _ => program.blocks[range.last].insts.end,
-        };
-        let first_edge = program
-            .incoming(range.first)
-            .map(|edge| program.blocks[program.edges[edge].from].insts.end.saturating_sub(1))
-            .min();
-        let passed_from = first_edge.unwrap_or(0);
-        match info.loop_end {
-            Some(last) if is_parameter => {
-                ranges.push((passed_from, program.blocks[last].insts.end, temp, INBOX));
-                ranges.extend(decisions.is_reloaded[temp.index()].then_some((info.insts.start, end, temp, OWN)));
-            }
-            _ => ranges.push((if is_parameter { passed_from } else { uses.defined[temp.index()] }, end, temp, OWN)),
-        }
-    }
-    ranges.sort_unstable();
-    let mut taken: [BinaryHeap<Reverse<(u32, u32)>>; Class::COUNT] = Default::default();
-    let (mut next, mut count) = (first, 0);
-    for (start, end, temp, which) in ranges {
-        let class = program.class[temp];
-        let taken = &mut taken[class as usize];
-        let slot = match taken.peek() {
-            Some(&Reverse((free_after, slot))) if free_after < start => {
-                taken.pop();
-                slot
-            }
-            _ => {
-                let size = if class.bank() == Bank::Scalar { class.units().into() } else { 4 };
-                next += size;
-                next - size
-            }
-        };
-        taken.push(Reverse((end, slot)));
-        slots[temp.index()][which] = Some(slot);
-        count += if class.bank() == Bank::Scalar { class.units().into() } else { 1 };
-    }
-    (next, count)
-}
+use crate::mir::{Bank, Block, Edge, EdgeKind, Insertion, Inst, Instructions, Operand, Program, Temp};
 
 struct Rewriter<'a> {
     program: &'a mut Program,
-    old: &'a Instructions,
     decisions: &'a Decisions<'a>,
-    slots: &'a [Slots],
+    recipes: &'a Recipes<'a>,
+    slots: &'a Slots<'a>,
+    insertions: Vec<'a, Insertion>,
 }
 
 pub fn rewrite(
     program: &mut Program,
-    old: &mut Instructions,
-    liveness: &Liveness,
-    uses: &Uses,
+    spare: &mut Instructions,
     decisions: &Decisions,
+    recipes: &Recipes,
+    slots: &Slots,
     bank: Bank,
     bump: &Bump,
-) -> u32 {
-    let (slots, lanes) = (bump.alloc_slice_fill_copy(program.class.len(), [None; 2]), program.wave.lanes());
-    let first = if bank == Bank::Scalar { u32::from(program.wave_wide) * lanes } else { program.scratch_bytes };
-    let (end, count) = assign_slots(program, liveness, uses, decisions, first, slots, bump);
-    match bank {
-        Bank::Scalar => program.wave_wide = end.div_ceil(lanes).try_into().unwrap_or(u16::MAX),
-        Bank::Vector => program.scratch_bytes = end,
-    }
-    std::mem::swap(&mut program.insts, old);
-    program.insts.clear();
-    let mut rewriter = Rewriter { program, old, decisions, slots };
-    let mut insertions = decisions.insertions.iter().peekable();
+) {
+    let mut rewriter = Rewriter { program, decisions, recipes, slots, insertions: Vec::new_in(bump) };
+    // At one place, the stores of what has just been defined come before the reloads, which may take its register.
     for block in rewriter.program.blocks.handles() {
-        let (info, first) = (rewriter.program.blocks[block], rewriter.program.insts.len());
-        let stores_params_at =
-            if bank == Bank::Vector { rewriter.after_exec_is_restored(block) } else { info.insts.start };
-        for inst in (info.insts.start..=info.insts.end).map(Inst) {
-            if inst.0 == stores_params_at {
-                rewriter.store_definitions(info.params, |temp| !decisions.is_memory_parameter[temp.index()]);
-            }
-            while let Some(insertion) = insertions.next_if(|next| (next.block, next.before) == (block, inst)) {
-                rewriter.add(insertion.what);
-            }
-            if inst.0 < info.insts.end && rewriter.old.op[inst] != Program::DELETED {
-                let (op, shape) = (rewriter.old.op[inst], rewriter.old.shape[inst]);
-                rewriter.program.insts.push(op, rewriter.old.mods[inst], shape);
-                rewriter.store_definitions(shape.defs(), |_| op != Op::p_undef);
-            }
+        let info = rewriter.program.blocks[block];
+        let start = if bank == Bank::Vector { rewriter.after_exec_is_restored(block) } else { Inst(info.insts.start) };
+        rewriter.store_definitions((block, start), info.params, |temp| !decisions.is_memory_parameter[temp.index()]);
+        for inst in info.insts.handles::<Inst>() {
+            let has_value = rewriter.program.insts.op[inst] != Op::p_undef;
+            rewriter
+                .store_definitions((block, Inst(inst.0 + 1)), rewriter.program.insts.shape[inst].defs(), |_| has_value);
         }
-        rewriter.program.blocks[block].insts = Span::new(first, rewriter.program.insts.len());
         rewriter.drop_memory_parameters(block);
     }
-    count
+    decisions.steps.iter().for_each(|&step| rewriter.add(step));
+    rewriter.program.splice(&mut rewriter.insertions, spare);
 }
 
 impl Rewriter<'_> {
     /// Where lanes come together again, `exec` is right only after the instruction that says so.
-    fn after_exec_is_restored(&self, block: Block) -> u32 {
+    fn after_exec_is_restored(&self, block: Block) -> Inst {
         let (program, insts) = (&*self.program, self.program.blocks[block].insts);
         let is_divergent = program.incoming(block).any(|edge| !program.edges[edge].kind.contains(EdgeKind::BOTH));
         let writes_exec = |&inst: &Inst| {
-            self.old.op[inst].has(Traits::WRITES_EXEC)
-                || program.operands(self.old.shape[inst].defs()) == [Operand::EXEC]
+            program.insts.op[inst].has(Traits::WRITES_EXEC)
+                || program.operands(program.insts.shape[inst].defs()) == [Operand::EXEC]
         };
-        insts.handles().find(writes_exec).filter(|_| is_divergent).map_or(insts.start, |inst| inst.0 + 1)
+        Inst(insts.handles().find(writes_exec).filter(|_| is_divergent).map_or(insts.start, |inst| inst.0 + 1))
     }
 
-    fn access(&mut self, op: Op, temp: Temp, slot: Option<u32>) {
-        let (mods, temp) = (Mods { imm: slot.expect("a slot") as i32, ..Mods::default() }, [temp.into()]);
-        if op == Op::p_spill {
-            self.program.push(op, mods, &[], &temp)
-        } else {
-            self.program.push(op, mods, &temp, &[])
+    fn insert(&mut self, (block, before): (Block, Inst), op: Op, mods: Mods, defs: &[Operand], uses: &[Operand]) {
+        let shape = self.program.add_operands(defs, uses);
+        self.insertions.push(Insertion { block, before, op, mods, shape });
+    }
+
+    fn access(&mut self, place: (Block, Inst), op: Op, temp: Temp, slot: Option<i32>) {
+        if let Some(imm) = slot {
+            let temp = [temp.into()];
+            let (defs, uses) = temp.split_at(usize::from(op == Op::p_reload));
+            self.insert(place, op, Mods { imm, ..Mods::default() }, defs, uses);
         }
     }
 
-    fn store(&mut self, temp: Temp) {
-        if let slot @ Some(_) = self.slots[temp.index()][OWN] {
-            self.access(Op::p_spill, temp, slot);
-        }
-    }
-
-    fn store_definitions(&mut self, defs: Span, has_value: impl Fn(Temp) -> bool) {
+    fn store_definitions(&mut self, place: (Block, Inst), defs: Span, has_value: impl Fn(Temp) -> bool) {
         for index in defs.range() {
-            self.program.operands[index]
-                .temp()
-                .filter(|&temp| has_value(temp))
-                .into_iter()
-                .for_each(|temp| self.store(temp));
+            if let Some(temp) = self.program.operands[index].temp().filter(|&temp| has_value(temp)) {
+                self.access(place, Op::p_spill, temp, self.slots.own[temp.index()]);
+            }
         }
     }
 
-    fn add(&mut self, what: Added) {
+    fn add(&mut self, Step { block, before, what }: Step) {
+        let (place, Slots { own, inbox, .. }) = ((block, before), self.slots);
         match what {
-            Added::Reload(temp) => match self.decisions.recipe[temp.index()] {
-                Some(recipe) => {
-                    let source = self.program.operands(self.old.shape[recipe].uses())[0];
-                    self.program.push(self.old.op[recipe], self.old.mods[recipe], &[temp.into()], &[source]);
-                }
-                None => self.access(Op::p_reload, temp, self.slots[temp.index()][OWN]),
-            },
+            Added::Reload(temp) => self.access(place, Op::p_reload, temp, own[temp.index()]),
+            Added::Recompute(temp) => {
+                let recipe = self.recipes.of(temp).expect("the recipe that was chosen");
+                let sources: arrayvec::ArrayVec<_, 4> =
+                    self.program.operands(self.program.insts.shape[recipe.like].uses()).iter().copied().collect();
+                self.insert(place, recipe.op, recipe.mods, &[temp.into()], &sources);
+            }
+            // This store reads the argument, which keeps its definition alive although the phi is gone.
             Added::Pass { argument, parameter } => {
-                let [own, inbox] = self.slots[parameter.index()];
-                self.access(Op::p_spill, argument, inbox.or(own));
+                self.access(place, Op::p_spill, argument, inbox[parameter.index()].or(own[parameter.index()]))
             }
             Added::Receive(parameter) => {
-                self.access(Op::p_reload, parameter, self.slots[parameter.index()][INBOX]);
-                self.store(parameter);
+                self.access(place, Op::p_reload, parameter, inbox[parameter.index()]);
+                self.access(place, Op::p_spill, parameter, own[parameter.index()]);
             }
         }
     }

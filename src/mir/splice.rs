@@ -1,0 +1,47 @@
+//! Adds instructions by streaming the program into a second set of columns.
+
+use super::{Block, Inst, Instructions, Program, Shape};
+use crate::arena::Span;
+use crate::isa::{Mods, Op};
+
+/// An instruction to add before another, or at the end of its block.
+#[derive(Clone, Copy)]
+pub struct Insertion {
+    pub block: Block,
+    pub before: Inst,
+    pub op: Op,
+    pub mods: Mods,
+    pub shape: Shape,
+}
+
+impl Program {
+    /// Insertions at one place keep their order. Deleted instructions go. `spare` lends its memory.
+    pub fn splice(&mut self, insertions: &mut [Insertion], spare: &mut Instructions) {
+        insertions.sort_by_key(|insertion| (insertion.block, insertion.before));
+        std::mem::swap(&mut self.insts, spare);
+        self.insts.clear();
+        let mut insertions = insertions.iter().peekable();
+        for block in self.blocks.handles() {
+            let (old, first) = (self.blocks[block].insts, self.insts.len());
+            for inst in (old.start..=old.end).map(Inst) {
+                while let Some(new) = insertions.next_if(|next| (next.block, next.before) == (block, inst)) {
+                    self.insts.push(new.op, new.mods, new.shape);
+                }
+                if inst.0 < old.end && spare.op[inst] != Self::DELETED {
+                    self.insts.push(spare.op[inst], spare.mods[inst], spare.shape[inst]);
+                }
+            }
+            self.blocks[block].insts = Span::new(first, self.insts.len());
+        }
+    }
+
+    /// The last place in a block at which all its lanes are still active.
+    pub fn logical_end(&self, block: Block) -> Inst {
+        Inst(self.blocks[block].insts.end - u32::from(self.splits_lanes(block)))
+    }
+
+    pub fn delete(&mut self, inst: Inst) {
+        self.insts.op[inst] = Self::DELETED;
+        self.insts.shape[inst] = Shape { defs: 0, uses: 0, has_tuple: false, ..self.insts.shape[inst] };
+    }
+}
