@@ -5,11 +5,12 @@ use std::fmt::Write;
 use bumpalo::Bump;
 
 use crate::builder::Builder;
+use crate::check::check_allocation;
 use crate::emit::{Code, Emitter};
 use crate::error::{ensure, error};
 use crate::ir::{self, Arrays, Environment};
 use crate::lower::{SCRATCH_SGPRS, lower};
-use crate::mir::{Bank, Instructions, Program};
+use crate::mir::{self, Bank, Instructions, Program};
 use crate::object::{self, Kernel};
 use crate::opt::{self, Plan, Shader};
 use crate::passes::{Pass, PassTimes, Timer};
@@ -30,6 +31,8 @@ pub struct Compiler {
     shader: Shader,
     plan: Plan,
     program: Program,
+    /// For the checker: the program as it was before liveness and spilling.
+    unspilled: Option<Program>,
     spare_instructions: Instructions,
     liveness: Liveness,
     allocation: Allocation,
@@ -107,7 +110,7 @@ impl Compiler {
     fn prune(&mut self, options: &Options) -> Result<()> {
         opt::prune(&self.builder.func, &mut self.shader, &self.bump);
         self.finished(Pass::Prune);
-        if options.verify || cfg!(debug_assertions) {
+        if options.verifies() {
             ir::verify(&self.shader.func)?;
             self.finished(Pass::Verify);
         }
@@ -220,11 +223,22 @@ impl Compiler {
         self.finished(Pass::Liveness);
     }
 
+    fn verify_program(&mut self, options: &Options) -> Result<()> {
+        if options.verifies() {
+            mir::verify(&self.program, &self.bump)?;
+            self.finished(Pass::Verify);
+        }
+        Ok(())
+    }
+
     fn allocate_registers(&mut self, options: &Options) -> Result<()> {
         let with_phis = options.enabled(Optimizations::REPAIR_SSA);
         regalloc::repair_ssa(&mut self.program, &mut self.spare_instructions, with_phis, &self.bump);
         self.finished(Pass::RepairSsa);
+        self.verify_program(options)?;
         self.remove_moves(options);
+        self.verify_program(options)?;
+        self.unspilled = options.verifies().then(|| self.program.clone());
         self.find_liveness();
         let mut spilled = [false; 2];
         let outcome = loop {
@@ -260,7 +274,19 @@ impl Compiler {
             self.find_liveness();
         };
         self.keep_ir(options, |this, text| write!(text, "\n; machine IR\n{}", this.program));
-        outcome
+        outcome?;
+        if let Some(unspilled) = &self.unspilled {
+            check_allocation(unspilled, &self.program, &self.allocation, self.budgets(options)?[2])?;
+            self.finished(Pass::Verify);
+        }
+        Ok(())
+    }
+
+    /// What the checker was given in the last compile.
+    #[cfg(test)]
+    pub(crate) fn checked(&self, options: &Options) -> (Program, Program, Allocation, Budget) {
+        let budget = self.budgets(options).expect("the compile has succeeded")[2];
+        (self.unspilled.clone().expect("it has verified"), self.program.clone(), self.allocation.clone(), budget)
     }
 
     fn emit(&mut self, options: &Options) -> Result<Statistics> {
@@ -275,7 +301,7 @@ impl Compiler {
         self.finished(Pass::Waits);
         self.emitter.cure_hazards(&self.code, wave);
         self.finished(Pass::Hazards);
-        self.emitter.assemble(&self.code, wave, options.verify || cfg!(debug_assertions))?;
+        self.emitter.assemble(&self.code, wave, options.verifies())?;
         self.finished(Pass::Assemble);
         let mut statistics =
             Statistics { copies: lowered.copies, ..Statistics::new(&self.kernel, self.emitter.words()) };

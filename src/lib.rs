@@ -2,6 +2,7 @@
 
 mod arena;
 mod builder;
+mod check;
 mod compiler;
 #[cfg(test)]
 mod corpora;

@@ -31,6 +31,11 @@ impl Options {
         !self.disabled.intersects(optimization)
     }
 
+    /// Debug builds always do.
+    pub(crate) fn verifies(&self) -> bool {
+        self.verify || cfg!(debug_assertions)
+    }
+
     /// The value given for a `SpecId`.
     pub fn spec_value(&self, id: u32) -> Option<SpecValue> {
         self.specialization.iter().rfind(|given| given.0 == id).map(|given| given.1)

@@ -14,15 +14,17 @@ mod operand;
 mod parse;
 mod print;
 mod splice;
+mod verify;
 
 pub use dominators::Dominators;
 pub use operand::{Bank, Class, Kind, Operand, OperandFlags};
 #[cfg(test)]
 pub use parse::parse;
 pub use splice::Insertion;
+pub use verify::verify;
 
 use crate::arena::{Column, Handle, Span, handle};
-use crate::isa::{Mods, Op, WaveSize};
+use crate::isa::{Mods, Op, Traits, WaveSize};
 
 handle!(Temp, "t");
 handle!(Inst, "i");
@@ -234,6 +236,11 @@ impl Program {
     /// Whether the last instruction of a block takes lanes out of `exec`, so that nothing may come after it.
     pub fn splits_lanes(&self, block: Block) -> bool {
         self.outgoing(block).any(|edge| edge.kind == EdgeKind::LOGICAL | EdgeKind::TAKEN)
+    }
+
+    pub fn writes_exec(&self, inst: Inst) -> bool {
+        self.insts.op[inst].has(Traits::WRITES_EXEC)
+            || self.operands(self.insts.shape[inst].defs()).contains(&Operand::EXEC)
     }
 
     pub fn last_block(&self) -> Block {

@@ -247,10 +247,11 @@ mod tests {
 
     #[test]
     fn what_is_printed_parses_back() {
-        for (name, [_, text]) in crate::corpora::texts() {
-            let program = parse(&text).unwrap_or_else(|error| panic!("{name}: {error}"));
+        crate::corpora::for_each(|name, ir, _, _| {
+            let (_, text) = crate::corpora::split(ir);
+            let program = parse(text).unwrap_or_else(|error| panic!("{name}: {error}"));
             assert_eq!(program.to_string(), text, "{name}");
-        }
+        });
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{EdgeKind, Inst, Kind, Operand, OperandFlags, Program, tuples};
+use super::{Block, EdgeKind, Inst, Kind, Operand, OperandFlags, Program, tuples};
 use crate::arena::Span;
 use crate::isa::{Mods, Reg, Type, WaveSize};
 
@@ -63,15 +63,18 @@ impl Program {
 
     fn write_instruction(&self, f: &mut Formatter, inst: Inst) -> fmt::Result {
         let (shape, mut mods) = (self.insts.shape[inst], self.insts.mods[inst]);
-        f.write_str("   ")?;
         self.write_operands(f, shape.defs(), true)?;
         write!(f, "{} {}", if shape.defs == 0 { "" } else { " =" }, self.insts.op[inst].name())?;
         self.write_operands(f, shape.uses(), false)?;
         mods.flags.iter_names().try_for_each(|(name, _)| write!(f, " {}", name.to_ascii_lowercase()))?;
         let fields =
             [("imm", mods.imm)].into_iter().chain(small_fields(&mut mods).map(|(name, &mut n)| (name, n.into())));
-        fields.filter(|&(_, value)| value != 0).try_for_each(|(name, value)| write!(f, " {name}={value}"))?;
-        writeln!(f)
+        fields.filter(|&(_, value)| value != 0).try_for_each(|(name, value)| write!(f, " {name}={value}"))
+    }
+
+    /// Names an instruction, for an error.
+    pub fn locate(&self, block: Block, inst: Inst) -> impl Display {
+        fmt::from_fn(move |f| write!(f, "in {block} at {inst}:").and_then(|()| self.write_instruction(f, inst)))
     }
 }
 
@@ -91,7 +94,7 @@ impl Display for Program {
             self.write_operands(f, info.params, true)?;
             writeln!(f)?;
             let mut insts = info.insts.handles().filter(|&inst: &Inst| self.insts.op[inst] != Program::DELETED);
-            insts.try_for_each(|inst| self.write_instruction(f, inst))?;
+            insts.try_for_each(|inst| writeln!(f, "   {}", fmt::from_fn(|f| self.write_instruction(f, inst))))?;
             writeln!(f, "    exit {:?}", info.exit)?;
             for edge in self.outgoing(block) {
                 let graphs = name_of(&GRAPHS, edge.kind & EdgeKind::BOTH).unwrap_or("neither");

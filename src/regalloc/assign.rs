@@ -30,7 +30,7 @@ pub struct EdgeMoves {
     pub can_hoist: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Allocation {
     /// For each operand that is a temporary.
     pub units: Vec<Unit>,
