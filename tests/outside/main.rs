@@ -12,6 +12,7 @@ mod ggml;
 mod llvm_kernels;
 mod machine_code;
 mod quantized;
+mod random;
 mod shared;
 #[path = "../support/mod.rs"]
 mod support;
