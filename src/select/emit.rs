@@ -95,6 +95,9 @@ impl Selector<'_> {
                 self.append_wide(&mut operands, [source, sources[next]], ty, &mut bus);
                 source = sources[next];
                 next += 1;
+            } else if ty == Type::Mask && matches!(source.operand, Operand::ZERO | Operand::ONES) {
+                // A phi can turn out to be constant after its readers were built, and a mask must be in SGPRs.
+                operands.push(self.copy(source, self.mask_class()));
             } else if ty == Type::Mask || self.is_vector(source.operand) {
                 operands.push(source.operand);
             } else {
