@@ -85,6 +85,13 @@ impl<'a> Flow<'a> {
             arguments: BumpVec::new_in(bump),
         }
     }
+
+    /// The region that takes the edges to an end. One that leaves `exec` to the region around it gets no block of its
+    /// own, because moves and reloads there would miss the waiting lanes.
+    fn join_for(&mut self, depth: usize) -> &mut Open {
+        let restores = self.open[..=depth].iter().rposition(|open| !self.ignores_exec[open.region.index()]);
+        &mut self.open[restores.unwrap_or(0)]
+    }
 }
 
 impl Selector<'_> {
@@ -134,7 +141,7 @@ impl Selector<'_> {
         let (list, to) = match target {
             Target::NextBlock => (&mut self.flow.to_next_block, from),
             Target::Else(depth) => (&mut self.flow.open[depth].to_else, from),
-            Target::End(depth) => (&mut self.flow.open[depth].to_end, from),
+            Target::End(depth) => (&mut self.flow.join_for(depth).to_end, from),
             Target::Header(header) => (&mut self.program.blocks[header].incoming, header),
         };
         let next_incoming = std::mem::replace(list, edge);
