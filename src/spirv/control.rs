@@ -18,19 +18,12 @@ use crate::ir::{UnrollHint, Value};
 /// for calls.
 const MAX_REGIONS: usize = 4096;
 
-/// Where an edge comes from, which selects the operands of its target's phis.
-#[derive(Clone, Copy)]
-pub enum Source {
-    Block(BlockId),
-    /// The edges have been merged, and the phis hold their values already.
-    Merged,
-}
-
 #[derive(Clone, Copy)]
 pub enum Next {
     /// Translate a block from this position on.
     Run(BlockId, usize),
-    Edge(Source, BlockId),
+    /// From the first block to the second.
+    Edge(BlockId, BlockId),
     /// The innermost construct's current path is over. If it is still reachable, its arguments are ready.
     Finish,
     Done,
@@ -138,7 +131,7 @@ impl Translator<'_> {
         };
         let merge = merge.map(|merge| self.t.outline.block(merge.word(0))).transpose()?;
         match inst.op {
-            Op::Branch => Ok(Next::Edge(Source::Block(block), self.t.outline.block(inst.word(0))?)),
+            Op::Branch => Ok(Next::Edge(block, self.t.outline.block(inst.word(0))?)),
             Op::BranchConditional => {
                 let (condition, _) = self.scalar(inst.word(0), Class::Bool)?;
                 let targets = [self.t.outline.block(inst.word(1))?, self.t.outline.block(inst.word(2))?];
@@ -187,20 +180,19 @@ impl Translator<'_> {
         mut targets: [BlockId; 2],
         merge: Option<BlockId>,
     ) -> Result<Next> {
-        let source = Source::Block(block);
         let merge = match merge {
             Some(merge) => merge,
             None => {
                 if let Some(known) = self.b.func.constant(condition).or((targets[0] == targets[1]).then_some(0)) {
-                    return Ok(Next::Edge(source, targets[usize::from(known == 0)]));
+                    return Ok(Next::Edge(block, targets[usize::from(known == 0)]));
                 }
                 // Of a break and a continue, the break is the one that cannot fall through.
                 let exits = [0, 1].into_iter().filter_map(|arm| Some((arm, self.jump_label(targets[arm])?)));
                 if let Some((arm, label)) = exits.min_by_key(|&(arm, _)| self.t.outline.blocks[targets[arm]].frame) {
                     let leaves = if arm == 0 { condition } else { self.b.not(condition) };
-                    self.gather_arguments(source, targets[arm])?;
+                    self.gather_arguments(block, targets[arm])?;
                     self.b.jump_if(leaves, label, &self.t.arguments);
-                    return Ok(Next::Edge(source, targets[1 - arm]));
+                    return Ok(Next::Edge(block, targets[1 - arm]));
                 }
                 self.natural_end(targets)?
             }
@@ -212,7 +204,7 @@ impl Translator<'_> {
         self.b.open_if(condition);
         let outer = self.claim(merge);
         self.t.frames.push(Frame::If { merge, outer, second_arm: Some((block, targets[1])) });
-        Ok(if self.b.is_reachable() { Next::Edge(source, targets[0]) } else { Next::Finish })
+        Ok(if self.b.is_reachable() { Next::Edge(block, targets[0]) } else { Next::Finish })
     }
 
     /// Where the arms of a branch without a merge block meet: at the end of the construct around it.
@@ -248,17 +240,12 @@ impl Translator<'_> {
     }
 
     /// Collects what the phis of `target` get along an edge.
-    pub(super) fn gather_arguments(&mut self, source: Source, target: BlockId) -> Result<()> {
+    pub(super) fn gather_arguments(&mut self, source: BlockId, target: BlockId) -> Result<()> {
+        let label = self.t.outline.blocks[source].label;
         self.t.arguments.clear();
         self.for_each_phi(target, |this, phi| {
-            let id = match source {
-                Source::Merged => phi.word(1),
-                Source::Block(from) => {
-                    let label = this.t.outline.blocks[from].label;
-                    let pair = phi.from(2).chunks_exact(2).find(|pair| pair[1] == label);
-                    pair.ok_or_else(|| error!(Invalid, "a phi has no operand for block {label}"))?[0]
-                }
-            };
+            let pair = phi.from(2).chunks_exact(2).find(|pair| pair[1] == label);
+            let id = pair.ok_or_else(|| error!(Invalid, "a phi has no operand for block {label}"))?[0];
             let operand = this.operand(id)?;
             let (declared, given) = (&this.t.types[this.result_type(phi)?], &this.t.types[operand.ty]);
             ensure!(
@@ -272,7 +259,7 @@ impl Translator<'_> {
     }
 
     /// Gives the phis of `target` the values in the arguments.
-    pub(super) fn assign_phis(&mut self, target: BlockId) -> Result<()> {
+    fn assign_phis(&mut self, target: BlockId) -> Result<()> {
         let mut rest = self.mark();
         self.t.components.extend_from_slice(&self.t.arguments);
         self.for_each_phi(target, |this, phi| {
@@ -283,8 +270,14 @@ impl Translator<'_> {
         })
     }
 
-    fn edge(&mut self, source: Source, target: BlockId) -> Result<Next> {
+    fn edge(&mut self, source: BlockId, target: BlockId) -> Result<Next> {
         self.gather_arguments(source, target)?;
+        self.arrive(target)
+    }
+
+    /// Goes to a block whose arguments are ready. Its phis change only if it is entered: those of a loop's header are
+    /// still read after the back edge, by what follows the loop.
+    fn arrive(&mut self, target: BlockId) -> Result<Next> {
         if let Some(label) = self.jump_label(target) {
             self.b.jump(label, &self.t.arguments);
             return Ok(Next::Finish);
@@ -357,14 +350,7 @@ impl Translator<'_> {
     /// Goes on at a merge block, now that the builder has merged the edges to it.
     pub(super) fn resume(&mut self, merge: BlockId, outer: u32) -> Result<Next> {
         self.t.outline.blocks[merge].frame = outer;
-        if !self.b.is_reachable() {
-            return Ok(Next::Finish);
-        }
-        if outer == 0 {
-            return self.enter(merge);
-        }
-        self.assign_phis(merge)?;
-        Ok(Next::Edge(Source::Merged, merge))
+        if self.b.is_reachable() { self.arrive(merge) } else { Ok(Next::Finish) }
     }
 
     fn finish(&mut self) -> Result<Next> {
@@ -372,7 +358,7 @@ impl Translator<'_> {
             Frame::If { merge, outer, second_arm: Some((header, target)) } => {
                 self.b.open_else(&self.t.arguments);
                 self.t.frames.push(Frame::If { merge, outer, second_arm: None });
-                Ok(if self.b.is_reachable() { Next::Edge(Source::Block(header), target) } else { Next::Finish })
+                Ok(if self.b.is_reachable() { Next::Edge(header, target) } else { Next::Finish })
             }
             Frame::If { merge, outer, second_arm: None } => {
                 self.b.close_if(&mut self.t.arguments);

@@ -1,7 +1,7 @@
 //! A switch becomes a block that holds an `If` for each case, in an order in which falling through is going on.
 
 use super::Translator;
-use super::control::{Frame, Next, Source};
+use super::control::{Frame, Next};
 use super::outline::BlockId;
 use super::types::Class;
 use super::words::Inst;
@@ -137,7 +137,7 @@ impl Translator<'_> {
 
     fn fall_through_slots(&mut self, header: BlockId, target: BlockId) -> Result<Span> {
         let (start, fell) = (self.b.slot_count(), self.b.boolean(false));
-        self.gather_arguments(Source::Block(header), target)?;
+        self.gather_arguments(header, target)?;
         std::iter::once(&fell).chain(&self.t.arguments).for_each(|&value| self.b.push_slot(value));
         Ok(Span { start, end: self.b.slot_count() })
     }
@@ -198,7 +198,7 @@ impl Translator<'_> {
         self.t.frames.push(Frame::Switch(switch));
         match case.slots {
             _ if !self.b.is_reachable() => Ok(Next::Finish),
-            None => Ok(Next::Edge(Source::Block(switch.header), case.target)),
+            None => Ok(Next::Edge(switch.header, case.target)),
             Some(slots) => {
                 self.t.arguments.clear();
                 self.t.arguments.extend((slots.start + 1..slots.end).map(|slot| self.b.read(slot)));
