@@ -97,6 +97,12 @@ impl Code {
         }
     }
 
+    /// The last instruction, unless a label or a branch has ended its block.
+    pub fn last_in_block(&mut self) -> Option<&mut Inst> {
+        let start = self.open_block_start() as usize;
+        self.insts[start..].last_mut()
+    }
+
     /// Appends an `s_branch` or an `s_cbranch_*`. The label may be any distance away.
     pub fn branch(&mut self, op: Op, label: Label) {
         self.insts.push(Inst::immediate(op, 0));

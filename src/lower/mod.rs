@@ -165,6 +165,10 @@ impl Lowering<'_> {
             Op::v_mov_b32 | Op::v_mov_b16 | Op::s_mov_b32 | Op::s_mov_b64 if lowered.mods.flags.is_empty() => {
                 self.copy(lowered)
             }
+            Op::s_and_b32 => self.narrow_mask(lowered, Op::s_mov_b32, Op::s_and_saveexec_b32),
+            Op::s_and_b64 => self.narrow_mask(lowered, Op::s_mov_b64, Op::s_and_saveexec_b64),
+            Op::s_and_not1_b32 => self.narrow_mask(lowered, Op::s_mov_b32, Op::s_and_not0_saveexec_b32),
+            Op::s_and_not1_b64 => self.narrow_mask(lowered, Op::s_mov_b64, Op::s_and_not0_saveexec_b64),
             _ if op.format() == isa::Format::Pseudo => {
                 let mut classes = self
                     .program
@@ -181,6 +185,17 @@ impl Lowering<'_> {
                 }
                 self.code.push(lowered);
             }
+        }
+    }
+
+    /// Where it narrows `exec` right after a move has saved it, one instruction does both.
+    fn narrow_mask(&mut self, inst: isa::Inst, save: Op, both: Op) {
+        let (narrows_exec, mask) = (inst.dst == Reg::EXEC && inst.src[0] == Reg::EXEC, inst.src[1]);
+        match self.code.last_in_block() {
+            Some(last) if narrows_exec && last.op == save && last.src[0] == Reg::EXEC && last.dst != mask => {
+                *last = isa::Inst { literal: inst.literal, ..isa::Inst::new(both, last.dst, [mask]) }
+            }
+            _ => self.code.push(inst),
         }
     }
 

@@ -188,7 +188,7 @@ impl Selector<'_> {
         *self.flow.exec.insert(copy)
     }
 
-    /// The last instruction of its block.
+    /// The last instruction of its block. It defines no temporary, because no spill could follow it.
     fn keep_lanes_where(&mut self, condition: Value, outcome: bool) {
         if self.is_pending_vector_comparison(condition) {
             self.compare_into_exec(condition, outcome);
@@ -311,13 +311,7 @@ impl Selector<'_> {
                 self.push(self.for_wave(MOVE), Mods::default(), &[waiting], &[Operand::ZERO]);
             }
         }
-        let saves_in_passing =
-            op == Ir::If && self.flow.exec.is_none() && !self.is_pending_vector_comparison(condition);
-        let entry_exec = match needs_masks && !flow.leaks {
-            true if saves_in_passing => Some(self.temp(self.mask_class())),
-            true => Some(self.exec_copy()),
-            false => self.flow.exec,
-        };
+        let entry_exec = if needs_masks && !flow.leaks { Some(self.exec_copy()) } else { self.flow.exec };
         let (header, loop_depth) = (Block::default(), self.flow.loop_depth);
         let (to_else, to_end) = (Edge::NONE, Edge::NONE);
         self.flow.open.push(Open {
@@ -332,13 +326,13 @@ impl Selector<'_> {
             in_second_arm: false,
         });
         match op {
-            Ir::If => self.branch(marker, depth, entry_exec.filter(|_| saves_in_passing)),
+            Ir::If => self.branch(marker, depth),
             Ir::Loop => self.enter_loop(marker, depth),
             _ => {}
         }
     }
 
-    fn branch(&mut self, marker: Value, depth: usize, save: Option<Operand>) {
+    fn branch(&mut self, marker: Value, depth: usize) {
         let (region, condition) = (self.func.region(marker), self.func.args[marker][0]);
         let target =
             if self.func.regions[region].middle == Value::NONE { Target::End(depth) } else { Target::Else(depth) };
@@ -349,20 +343,9 @@ impl Selector<'_> {
             self.continue_after(Exit::Branch(!scc), Span::default());
             return;
         }
-        match save {
-            Some(save) => {
-                let mask = self.mask(condition);
-                let ops = if mask.negated {
-                    [Op::s_and_not0_saveexec_b32, Op::s_and_not0_saveexec_b64]
-                } else {
-                    [Op::s_and_saveexec_b32, Op::s_and_saveexec_b64]
-                };
-                self.push(self.for_wave(ops), Mods::default(), &[save], &[mask.operand]);
-            }
-            None if self.flow.open[depth].waiting != Operand::NONE => {
-                self.set_exec(AND_NOT, &[Operand::EXEC, self.flow.open[depth].waiting])
-            }
-            None => self.keep_lanes_where(condition, true),
+        match self.flow.open[depth].waiting {
+            Operand::NONE => self.keep_lanes_where(condition, true),
+            waiting => self.set_exec(AND_NOT, &[Operand::EXEC, waiting]),
         }
         self.add_edge(target, LOGICAL | TAKEN, args);
         self.skip_if_empty(target);
