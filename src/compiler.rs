@@ -123,8 +123,13 @@ impl Compiler {
         self.prune(options)
     }
 
-    fn find_divergence(&mut self) {
-        self.shader.divergence.analyze(&self.shader.func, &self.builder.env, &self.bump);
+    fn find_divergence(&mut self, options: &Options) {
+        self.shader.divergence.analyze(
+            &self.shader.func,
+            &self.builder.env,
+            options.enabled(Optimizations::REPAIR_SSA),
+            &self.bump,
+        );
         self.finished(Pass::Divergence);
     }
 
@@ -145,11 +150,11 @@ impl Compiler {
             }
             self.replay(false, options)?;
         }
-        self.find_divergence();
+        self.find_divergence(options);
         if self.shader.divergence.has_divergent_descriptor {
             self.plan.clear(&self.shader, &self.arrays);
             self.replay(true, options)?;
-            self.find_divergence();
+            self.find_divergence(options);
             ensure!(!self.shader.divergence.has_divergent_descriptor, Internal, "a descriptor still diverges");
         }
         self.keep_ir(options, |this, text| write!(text, "; SSA IR\n{}", this.shader.func));

@@ -150,6 +150,8 @@ pub struct Program {
     pub edges: Column<Edge, EdgeInfo>,
     /// In the operands: temporaries that should lie side by side, because several tuples are parts of them.
     pub layouts: Vec<Span>,
+    /// Some SGPR is read where only some of the lanes have passed its definition. The others may get any value.
+    pub has_partial_definitions: bool,
     /// How many [`Kind::WaveWide`] registers are in use.
     pub wave_wide: u16,
     /// For each lane.
@@ -166,6 +168,7 @@ impl Default for Program {
             blocks: Column::default(),
             edges: Column::default(),
             layouts: Vec::new(),
+            has_partial_definitions: false,
             wave_wide: 0,
             scratch_bytes: 0,
         }
@@ -187,6 +190,7 @@ impl Program {
         self.blocks.clear();
         self.edges.clear();
         self.layouts.clear();
+        self.has_partial_definitions = false;
     }
 
     #[inline]

@@ -60,6 +60,7 @@ pub struct Divergence {
 struct Sweep<'a> {
     func: &'a Function,
     lanes: u32,
+    repairs_ssa: bool,
     out: &'a mut Divergence,
     open: BumpVec<'a, Region>,
     /// Something that the sweep has passed must be looked at again.
@@ -67,13 +68,15 @@ struct Sweep<'a> {
 }
 
 impl Divergence {
-    pub fn analyze(&mut self, func: &Function, env: &Environment, bump: &Bump) {
+    /// With `repairs_ssa`, a scalar value may cross a divergent merge that other lanes reach without one.
+    pub fn analyze(&mut self, func: &Function, env: &Environment, repairs_ssa: bool, bump: &Bump) {
         self.spread.reset(func.len(), Spread::Scalar);
         let flow = RegionFlow { waiting_from: NEVER, leaks: false, has_branches: false, staggered_exit: NEVER };
         self.regions.reset(func.regions.len(), flow);
         self.staggered.clear();
         self.has_divergent_descriptor = false;
-        let mut sweep = Sweep { func, lanes: env.lanes, out: self, open: BumpVec::new_in(bump), stale: false };
+        let mut sweep =
+            Sweep { func, lanes: env.lanes, repairs_ssa, out: self, open: BumpVec::new_in(bump), stale: false };
         let mut value = Value(1);
         while (value.0 as usize) < func.len() {
             value = if func.op[value] == Op::Loop { sweep.outermost_loop(value) } else { sweep.step(value) };
@@ -158,8 +161,12 @@ impl Sweep<'_> {
         let mut grew = false;
         for phi in self.func.phis_after(marker).handles() {
             let operands = self.func.phi_operands[self.func.phi_span(phi).range()].iter();
+            let defined = operands
+                .filter(|&&operand| self.func.op[operand] != Op::Undef)
+                .map(|&operand| self.out.spread[operand]);
+            let is_one_scalar = least == Spread::Divergent && self.repairs_ssa && defined.clone().eq([Spread::Scalar]);
             let spread =
-                operands.fold(least.max(self.out.spread[phi]), |spread, &operand| spread.max(self.out.spread[operand]));
+                defined.fold(if is_one_scalar { Spread::Scalar } else { least }, Spread::max).max(self.out.spread[phi]);
             grew |= std::mem::replace(&mut self.out.spread[phi], spread) != spread;
         }
         grew

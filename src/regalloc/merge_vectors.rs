@@ -177,7 +177,7 @@ impl Merger<'_, '_> {
         true
     }
 
-    /// Splits the data of an LDS store in two, if a component has its place elsewhere.
+    /// Splits the data of an LDS store in two, if a component has its place elsewhere, or if one half can serve as both.
     fn unpair(&mut self, inst: Inst, members: Span, slots: &Slots) -> bool {
         let (op, element) = match self.program.insts.op[inst] {
             Op::ds_store_b64 => (Op::ds_store_2addr_b32, 4),
@@ -186,12 +186,18 @@ impl Merger<'_, '_> {
         };
         let offset = self.program.insts.mods[inst].imm;
         let can_follow = offset % element == 0 && offset / element < 255;
-        if !can_follow || slots.iter().all(|slot| !self.is_placed[slot.temp.index()]) {
+        let (first, second) = slots.split_at(slots.len() / 2);
+        let repeats = first.iter().zip(second).all(|(a, b)| b.value.is_none() || a.value == b.value);
+        if !can_follow || !repeats && slots.iter().all(|slot| !self.is_placed[slot.temp.index()]) {
             return false;
         }
         self.program.insts.op[inst] = op;
         self.program.insts.mods[inst].imm = (offset / element) | (offset / element + 1) << 8;
-        self.program.operands[members.start as usize + slots.len() / 2].flags -= OperandFlags::JOINED;
+        let middle = members.start as usize + first.len();
+        if repeats {
+            self.program.operands.copy_within(members.start as usize..middle, middle);
+        }
+        self.program.operands[middle].flags -= OperandFlags::JOINED;
         self.program.insts.shape[inst].has_tuple = slots.len() > 2;
         self.merged += 1;
         true

@@ -41,9 +41,9 @@ pub fn repair_ssa(program: &mut Program, spare: &mut Instructions, with_phis: bo
     let (logical, linear) =
         (Dominators::new(program, EdgeKind::LOGICAL, bump), Dominators::new(program, EdgeKind::LINEAR, bump));
     // Up to the first block where the two trees differ, every use is right.
-    let Some(first) = program.blocks.handles().find(|&block| !linear.dominates(logical.parent(block), block)) else {
-        return 0;
-    };
+    let may_be_broken =
+        |&block: &Block| program.has_partial_definitions || !linear.dominates(logical.parent(block), block);
+    let Some(first) = program.blocks.handles().find(may_be_broken) else { return 0 };
     let temps = program.class.len();
     let (defined_in, newest) = (bump.alloc_slice_fill_copy(temps, None), bump.alloc_slice_fill_copy(temps, None));
     let (stand_ins, insertions) = (Vec::new_in(bump), Vec::new_in(bump));

@@ -29,6 +29,16 @@ enum Target {
     Header(Block),
 }
 
+/// How a phi gets its value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Passing {
+    Parameter,
+    /// Lanes reach a divergent end at different times, so a boolean there is a mask that each edge adds to.
+    Accumulated,
+    /// Only one edge to a divergent end has a value, and that is scalar. It stays where it is, for SSA repair.
+    Straight,
+}
+
 #[derive(Clone, Copy)]
 struct Open {
     region: Region,
@@ -209,11 +219,14 @@ impl Selector<'_> {
         (class, if ty == Type::B64 { 2 } else { 1 })
     }
 
-    /// Lanes reach a divergent end at different times, so a boolean phi there is a mask that each edge adds to.
-    fn is_accumulated(&self, phi: Value, join: Value) -> bool {
-        self.func.ty[phi] == Type::Bool
-            && self.func.op[join] == Ir::End
-            && self.shader.divergence.regions[self.func.region(join)].diverges()
+    fn passing(&self, phi: Value, join: Value) -> Passing {
+        let diverges =
+            self.func.op[join] == Ir::End && self.shader.divergence.regions[self.func.region(join)].diverges();
+        match (self.shader.spread(phi), self.func.ty[phi]) {
+            (Spread::Scalar, _) if diverges => Passing::Straight,
+            (_, Type::Bool) if diverges => Passing::Accumulated,
+            _ => Passing::Parameter,
+        }
     }
 
     fn undefined_mask(&mut self, value: Value) {
@@ -230,16 +243,22 @@ impl Selector<'_> {
         for phi in self.func.phis_after(join).handles() {
             let (operand, (class, parts)) = (self.func.phi_operand(phi, edge), self.phi_classes(phi));
             let is_undefined = self.func.op[operand] == Ir::Undef;
-            if !self.is_accumulated(phi, join) {
+            let passing = self.passing(phi, join);
+            if passing != Passing::Accumulated {
                 let sources = match self.func.ty[phi] {
                     _ if is_undefined => [Source::UNDEFINED; 2],
                     Type::Bool => [self.plain_mask(operand).into(); 2],
                     Type::B64 => self.pair(operand),
                     _ => [self.bits(operand); 2],
                 };
-                for &source in &sources[..parts] {
+                for (part, &source) in sources[..parts].iter().enumerate() {
                     let argument = if is_undefined { Operand::UNDEFINED } else { self.in_class(source, class) };
-                    self.flow.arguments.push(argument);
+                    if passing == Passing::Parameter {
+                        self.flow.arguments.push(argument);
+                    } else if !is_undefined {
+                        self.sources[phi.index()][part] = argument.into();
+                        self.program.has_partial_definitions = true;
+                    }
                 }
             } else if is_first && !is_undefined {
                 let (mask, accumulator) = (self.plain_mask(operand), self.source(phi).operand);
@@ -257,7 +276,7 @@ impl Selector<'_> {
         let first = self.program.operands.len();
         for phi in self.func.phis_after(marker).handles::<Value>() {
             let (class, parts) = self.phi_classes(phi);
-            for part in 0..if self.is_accumulated(phi, marker) { 0 } else { parts } {
+            for part in 0..if self.passing(phi, marker) == Passing::Parameter { parts } else { 0 } {
                 let temp = self.temp(class);
                 self.sources[phi.index()][part] = temp.into();
                 self.program.operands.push(temp);
@@ -298,7 +317,7 @@ impl Selector<'_> {
         let condition = self.func.args[marker][0];
         let needs_masks = flow.diverges() && (info.middle != Value::NONE || !self.flow.ignores_exec[region.index()]);
         for phi in self.func.phis_after(info.end).handles() {
-            if self.is_accumulated(phi, info.end) {
+            if self.passing(phi, info.end) == Passing::Accumulated {
                 self.undefined_mask(phi);
             }
         }
