@@ -162,6 +162,10 @@ impl Compiler {
             self.kernel.lds_bytes = opt::pack_shared(&mut self.shader, self.kernel.lds_bytes, &self.bump);
             self.finished(Pass::PackShared);
         }
+        if options.enabled(Optimizations::REPAIR_SSA) {
+            opt::share_scalars(&mut self.shader, &self.bump);
+            self.finished(Pass::ShareScalars);
+        }
         if options.enabled(Optimizations::MERGE_MEMORY) {
             self.shader.merge_memory(env.robust, self.sgpr_budget(options).into(), &self.bump);
             self.finished(Pass::MergeMemory);

@@ -18,6 +18,7 @@ mod variables;
 
 pub use control::Label;
 pub use fold::evaluate;
+pub use numbering::hash;
 pub use variables::Slot;
 
 use crate::ir::{Environment, Function, Input, Op, Relation, Traits, Type, Value};

@@ -148,6 +148,12 @@ impl Sweep<'_> {
         let (func, reader) = (self.func, Value(self.func.imm[value] as u32));
         let mut left = self.open.iter().filter(|&&region| func.is_loop(region) && func.regions[region].end <= reader);
         match left.clone().next() {
+            Some(&outermost)
+                if source == Spread::Scalar
+                    && is_invariant(func, func.args[value][0], func.regions[outermost].start, 4) =>
+            {
+                source
+            }
             Some(&outermost) if left.any(|&region| self.out.regions[region].staggered_exit <= reader) => {
                 self.out.staggered.push((value, outermost));
                 Spread::Divergent
@@ -220,6 +226,17 @@ impl Sweep<'_> {
         regions[target].waiting_from = waiting_from.min(regions[target].waiting_from);
         Spread::Divergent
     }
+}
+
+/// Whether a value is the same on every turn of the loop at `start`, as far as a search `depth` deep can tell.
+fn is_invariant(func: &Function, value: Value, start: Value, depth: u32) -> bool {
+    let op = func.op[value];
+    let is_repeatable =
+        op.is(Traits::PURE) || op == Op::Load && func.access(value).flags.contains(AccessFlags::READ_ONLY);
+    value < start
+        || depth > 0
+            && is_repeatable
+            && func.args[value].into_iter().all(|arg| is_invariant(func, arg, start, depth - 1))
 }
 
 fn is_equality(imm: u64) -> bool {

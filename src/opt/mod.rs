@@ -7,6 +7,7 @@ mod pack_shared;
 mod plan;
 mod prune;
 mod replay;
+mod share_scalars;
 
 pub use combine::combine;
 pub use divergence::{Divergence, Spread};
@@ -15,6 +16,7 @@ pub use pack_shared::pack_shared;
 pub use plan::Plan;
 pub use prune::prune;
 pub use replay::replay;
+pub use share_scalars::share_scalars;
 
 use crate::arena::Column;
 use crate::ir::{Function, Op, Traits, Type, Value};
@@ -30,6 +32,8 @@ pub struct Shader {
     pub uses: Column<Value, u32>,
     pub divergence: Divergence,
     pub groups: MemoryGroups,
+    /// Some scalar value is read where it does not dominate.
+    pub shares_scalars: bool,
 }
 
 impl Shader {

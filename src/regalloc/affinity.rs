@@ -10,7 +10,7 @@ use super::file::{NO_UNIT, Unit, Window};
 use crate::Optimizations;
 use crate::arena::Handle;
 use crate::isa::Op;
-use crate::mir::{Inst, Operand, OperandFlags, Program, Temp, tuples};
+use crate::mir::{Block, Inst, Operand, OperandFlags, Program, Temp, tuples};
 
 pub const NO_TUPLE: u32 = u32::MAX;
 
@@ -44,7 +44,7 @@ impl<'a> Affinities<'a> {
     }
 
     /// Walks backwards, so that a wish reaches back through any chain of copies, and the first use has the last word.
-    pub fn collect(&mut self, program: &Program, enabled: Optimizations) {
+    pub fn collect(&mut self, program: &Program, enabled: Optimizations, has_room: impl Fn(Block) -> bool) {
         let (phis, coalesce) =
             (enabled.contains(Optimizations::PHI_AFFINITY), enabled.contains(Optimizations::COALESCE));
         for block in program.blocks.handles().rev() {
@@ -58,7 +58,8 @@ impl<'a> Affinities<'a> {
                     _ if shape.has_tuple && phis => tuples(uses())
                         .filter(|tuple| tuple.len() > 1)
                         .for_each(|tuple| self.head_for_tuple(program, tuple)),
-                    Op::p_pack if coalesce => self.head_for_halves(program, defs()[0], uses()),
+                    // A half that waits for its neighbour keeps a whole register.
+                    Op::p_pack if coalesce && has_room(block) => self.head_for_halves(program, defs()[0], uses()),
                     Op::v_mov_b32 | Op::v_mov_b16 | Op::s_mov_b32 | Op::s_mov_b64 => {
                         let (result, source) = (defs()[0], uses()[0]);
                         let leads_to_phi = result.temp().is_some_and(|temp| self.web(temp).waiting > 1);

@@ -15,6 +15,9 @@ use crate::arena::{Column, Handle, Span};
 use crate::isa::{Format, Op, Type};
 use crate::mir::{Bank, Edge, Inst, Operand, OperandFlags, Program, Shape, Temp, tuples};
 
+/// Halves are born in the register that they will be packed into only where so many units are to spare.
+const PACKING_ROOM: u32 = 4;
+
 /// One part of a parallel copy.
 #[derive(Clone, Copy, Debug)]
 pub struct Move {
@@ -86,7 +89,9 @@ pub fn allocate(
     out.before.clear();
     out.edges.reset(program.edges.len(), EdgeMoves::default());
     let mut affinities = Affinities::none(program, bump);
-    affinities.collect(program, enabled);
+    affinities.collect(program, enabled, |block| {
+        liveness.peaks[block][Bank::Vector as usize] + PACKING_ROOM <= roomy.units(Bank::Vector)
+    });
     let mut allocator = Allocator {
         program,
         liveness,

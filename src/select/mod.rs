@@ -48,6 +48,7 @@ pub fn select(
 ) {
     let func = &shader.func;
     program.clear(kernel.wave);
+    program.has_partial_definitions = shader.shares_scalars;
     let mut selector = Selector {
         shader,
         func,
