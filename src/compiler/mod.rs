@@ -1,20 +1,23 @@
 //! The way from a SPIR-V module to a code object.
 
+mod registers;
+#[cfg(test)]
+mod techniques;
+
 use std::fmt::Write;
 
 use bumpalo::Bump;
 
 use crate::builder::Builder;
-use crate::check::check_allocation;
 use crate::emit::{Code, Emitter};
-use crate::error::{ensure, error};
+use crate::error::ensure;
 use crate::ir::{self, Arrays, Environment};
-use crate::lower::{SCRATCH_SGPRS, lower};
-use crate::mir::{self, Bank, Instructions, Program};
+use crate::lower::lower;
+use crate::mir::{Instructions, Program};
 use crate::object::{self, Kernel};
 use crate::opt::{self, Plan, Shader};
 use crate::passes::{Pass, PassTimes, Timer};
-use crate::regalloc::{self, Allocation, Budget, Liveness, SpillLimits, Usage};
+use crate::regalloc::{Allocation, Liveness};
 use crate::select::select;
 use crate::{Optimizations, Options, Result, Statistics, spirv};
 
@@ -183,119 +186,6 @@ impl Compiler {
             write(self, &mut text).expect("a string takes any text");
             self.ir = text;
         }
-    }
-
-    fn sgpr_budget(&self, options: &Options) -> u16 {
-        let limit = options.gpu.sgpr_limit().min(options.max_sgprs.unwrap_or(u16::MAX));
-        (limit & !1).saturating_sub(SCRATCH_SGPRS)
-    }
-
-    /// The registers to start with, those that cost no occupancy, and all that may be used.
-    fn budgets(&self, options: &Options) -> Result<[Budget; 3]> {
-        let Kernel { gpu, wave, lds_bytes, .. } = self.kernel;
-        let (invocations, set_aside, sgprs) =
-            (self.builder.env.invocations(), self.program.wave_wide, self.sgpr_budget(options));
-        let most = gpu.max_vgprs_for_workgroup(wave, invocations).min(options.max_vgprs.unwrap_or(u16::MAX));
-        let least_sgprs = object::USER_SGPRS + 3;
-        ensure!(
-            sgprs >= least_sgprs,
-            Limit,
-            "the budget of SGPRs is too small: a kernel needs {}",
-            least_sgprs + SCRATCH_SGPRS
-        );
-        ensure!(
-            most > set_aside,
-            Limit,
-            "the budget of VGPRs is too small: {set_aside} hold spilled SGPRs or serve subgroup operations"
-        );
-        let needed =
-            (self.liveness.pressure[Bank::Vector as usize].div_ceil(2) + u32::from(set_aside)).min(most.into()) as u16;
-        let roomy = gpu.max_vgprs(wave, gpu.waves_per_simd(wave, needed, lds_bytes, invocations));
-        let preferred = gpu.allocated_vgprs(wave, needed);
-        Ok([preferred, roomy.max(preferred), most].map(|vgprs| Budget { sgprs, vgprs: vgprs.min(most) - set_aside }))
-    }
-
-    fn remove_moves(&mut self, options: &Options) {
-        let mut usage = Usage::new(&self.program, &self.bump);
-        if options.enabled(Optimizations::COALESCE) {
-            regalloc::coalesce(&mut self.program, &mut usage, &self.bump);
-        }
-        self.timer.lap(Pass::Coalesce);
-        if options.enabled(Optimizations::MERGE_VECTORS) {
-            regalloc::merge_vectors(&mut self.program, &mut usage, &self.bump);
-        }
-        self.finished(Pass::MergeVectors);
-    }
-
-    fn find_liveness(&mut self) {
-        self.liveness.analyze(&mut self.program, &self.bump);
-        self.finished(Pass::Liveness);
-    }
-
-    fn verify_program(&mut self, options: &Options) -> Result<()> {
-        if options.verifies() {
-            mir::verify(&self.program, &self.bump)?;
-            self.finished(Pass::Verify);
-        }
-        Ok(())
-    }
-
-    fn allocate_registers(&mut self, options: &Options) -> Result<()> {
-        let with_phis = options.enabled(Optimizations::REPAIR_SSA);
-        regalloc::repair_ssa(&mut self.program, &mut self.spare_instructions, with_phis, &self.bump);
-        self.finished(Pass::RepairSsa);
-        self.verify_program(options)?;
-        self.remove_moves(options);
-        self.verify_program(options)?;
-        self.unspilled = options.verifies().then(|| self.program.clone());
-        self.find_liveness();
-        let mut spilled = [false; 2];
-        let outcome = loop {
-            let budgets = self.budgets(options)?;
-            // SGPRs go first, because their spills take VGPRs.
-            let overfull =
-                Bank::ALL.into_iter().find(|&bank| self.liveness.pressure[bank as usize] > budgets[2].units(bank));
-            let short = overfull.or_else(|| {
-                let result = regalloc::allocate(
-                    &self.program,
-                    &self.liveness,
-                    budgets,
-                    !options.disabled,
-                    &mut self.allocation,
-                    &self.bump,
-                );
-                self.finished(Pass::Allocate);
-                result.err().map(|error| error.0)
-            });
-            let Some(bank) = short else { break Ok(()) };
-            if std::mem::replace(&mut spilled[bank as usize], true) {
-                break Err(error!(Internal, "the registers do not suffice after spilling"));
-            }
-            // New wave-wide registers shrink the budget of a bank that has been spilled already.
-            spilled[Bank::Vector as usize] &= bank == Bank::Vector;
-            let (units, remat) = (budgets[2].units(bank), options.enabled(Optimizations::REMAT));
-            let limits = SpillLimits { bank, units, lane_registers: budgets[2].vgprs / 4, remat };
-            let count =
-                regalloc::spill(&mut self.program, &mut self.spare_instructions, &self.liveness, limits, &self.bump)?;
-            *(if bank == Bank::Scalar { &mut self.kernel.spilled_sgprs } else { &mut self.kernel.spilled_vgprs }) +=
-                count;
-            self.finished(Pass::Spill);
-            self.find_liveness();
-        };
-        self.keep_ir(options, |this, text| write!(text, "\n; machine IR\n{}", this.program));
-        outcome?;
-        if let Some(unspilled) = &self.unspilled {
-            check_allocation(unspilled, &self.program, &self.allocation, self.budgets(options)?[2])?;
-            self.finished(Pass::Verify);
-        }
-        Ok(())
-    }
-
-    /// What the checker was given in the last compile.
-    #[cfg(test)]
-    pub(crate) fn checked(&self, options: &Options) -> (Program, Program, Allocation, Budget) {
-        let budget = self.budgets(options).expect("the compile has succeeded")[2];
-        (self.unspilled.clone().expect("it has verified"), self.program.clone(), self.allocation.clone(), budget)
     }
 
     fn emit(&mut self, options: &Options) -> Result<Statistics> {
