@@ -1,4 +1,6 @@
 //! The names of the passes, and the time that each takes.
+//!
+//! The entry function of a pass is `#[inline(never)]`, so that profiles show it and `benches/compile.rs` can count it.
 
 use std::time::{Duration, Instant};
 

@@ -43,6 +43,7 @@ struct Checker<'a> {
 }
 
 /// `original` is `program` before liveness and spilling, and has passed [`verify`](crate::mir::verify).
+#[inline(never)]
 pub fn check_allocation(original: &Program, program: &Program, allocation: &Allocation, budget: Budget) -> Result<()> {
     let is_complete = (allocation.units.len(), allocation.edges.len()) == (program.operands.len(), program.edges.len());
     ensure!(is_complete, Internal, "the allocation is not of this program");

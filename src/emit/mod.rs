@@ -43,20 +43,24 @@ impl Emitter {
     }
 
     /// Drops unreachable code and needless branches. It rewrites the branches of `code`, so it runs once.
+    #[inline(never)]
     pub fn clean_branches(&mut self, code: &mut Code, wave: WaveSize) -> Result<()> {
         self.layout.build(code, wave)
     }
 
+    #[inline(never)]
     pub fn insert_waits(&mut self, code: &Code, wave: WaveSize) {
         self.wait_flow.analysis.reset(code.fenced);
         self.wait_flow.run(&code.insts, &self.layout.spans, wave, &mut self.waits);
     }
 
+    #[inline(never)]
     pub fn cure_hazards(&mut self, code: &Code, wave: WaveSize) {
         self.hazard_flow.run(&code.insts, &self.layout.spans, wave, &mut self.cures);
     }
 
     /// Adds clauses and delays, and encodes. With `verify`, an instruction that the hardware refuses is an error.
+    #[inline(never)]
     pub fn assemble(&mut self, code: &Code, wave: WaveSize, verify: bool) -> Result<&[u32]> {
         if verify {
             code.verify(wave)?;

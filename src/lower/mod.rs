@@ -32,6 +32,7 @@ struct Lowering<'a> {
     copier: copies::Copier<'a>,
 }
 
+#[inline(never)]
 pub fn lower(program: &Program, allocation: &Allocation, code: &mut Code, bump: &Bump) -> Lowered {
     code.clear();
     let labels = bump.alloc_slice_fill_with(program.blocks.len(), |_| code.new_label());

@@ -52,6 +52,7 @@ pub const fn data_offset(code_bytes: usize) -> usize {
 }
 
 /// Replaces the contents of `out` with the code object. It allocates only to grow `out`.
+#[inline(never)]
 pub fn write(kernel: &Kernel, code: &[u32], data: &[u8], out: &mut Vec<u8>) {
     out.clear();
     out.resize(HEADERS_SIZE, 0);

@@ -13,6 +13,7 @@ struct Field {
     width: u32,
 }
 
+#[inline(never)]
 pub fn combine(shader: &mut Shader, strict_floats: bool) {
     let mut widens_halves = false;
     for value in shader.positions() {

@@ -69,6 +69,7 @@ struct Sweep<'a> {
 
 impl Divergence {
     /// With `repairs_ssa`, a scalar value may cross a divergent merge that other lanes reach without one.
+    #[inline(never)]
     pub fn analyze(&mut self, func: &Function, env: &Environment, repairs_ssa: bool, bump: &Bump) {
         self.spread.reset(func.len(), Spread::Scalar);
         let flow = RegionFlow { waiting_from: NEVER, leaks: false, has_branches: false, staggered_exit: NEVER };

@@ -84,6 +84,7 @@ struct Pending<'a> {
 }
 
 impl Shader {
+    #[inline(never)]
     pub fn merge_memory(&mut self, robust: bool, sgprs: u32, bump: &Bump) {
         let positions = self.positions();
         let mut merger = Merger { shader: self, robust, widest_scalar: (4 << (sgprs / 4).max(4).ilog2()).min(64) };

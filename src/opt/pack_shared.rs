@@ -10,6 +10,7 @@ use crate::ir::{Access, Op, Space, Value};
 const ALIGN: u32 = 16;
 
 /// Returns the new size. Nothing changes if any access may reach further than its known bits tell.
+#[inline(never)]
 pub fn pack_shared(shader: &mut Shader, size: u32, bump: &Bump) -> u32 {
     let mut reached: Vec<(u32, u32, Value)> = Vec::new_in(bump);
     let (positions, func) = (shader.positions(), &mut shader.func);

@@ -86,6 +86,7 @@ impl Plan {
     }
 
     /// Whether a replay would change anything.
+    #[inline(never)]
     pub fn make(&mut self, shader: &Shader, arrays: &Arrays, unroll: bool, strict_floats: bool, bump: &Bump) -> bool {
         let func = &shader.func;
         self.clear(shader, arrays);

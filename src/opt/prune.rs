@@ -234,6 +234,7 @@ impl<'a> Copier<'a> {
     }
 }
 
+#[inline(never)]
 pub fn prune(source: &Function, target: &mut Shader, bump: &Bump) {
     let mut marks = Marks {
         func: source,

@@ -40,6 +40,7 @@ struct Replay<'a> {
 }
 
 /// With `serialize`, an access whose descriptor diverges runs once for each descriptor.
+#[inline(never)]
 pub fn replay(
     shader: &Shader,
     plan: &Plan,

@@ -75,6 +75,7 @@ pub struct Allocator<'a> {
 }
 
 /// `preferred` are the registers to start with, and `roomy` those that cost no occupancy.
+#[inline(never)]
 pub fn allocate(
     program: &Program,
     liveness: &Liveness,

@@ -28,6 +28,7 @@ struct Coalescer<'a, 'b> {
 }
 
 /// Returns how many moves it removed.
+#[inline(never)]
 pub fn coalesce(program: &mut Program, usage: &mut Usage, bump: &Bump) -> u32 {
     let dominators = [EdgeKind::LINEAR, EdgeKind::LOGICAL].map(|graph| Dominators::new(program, graph, bump));
     let replacement = bump.alloc_slice_fill_with(program.class.len(), Temp::new);

@@ -74,6 +74,7 @@ impl Liveness {
     }
 
     /// Also deletes dead instructions, and flags the operands that die.
+    #[inline(never)]
     pub fn analyze(&mut self, program: &mut Program, bump: &Bump) {
         let mut mentions = BumpVec::new_in(bump);
         self.find_ranges(program, &mut mentions, bump);

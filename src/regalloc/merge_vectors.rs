@@ -44,6 +44,7 @@ struct Merger<'a, 'b> {
 }
 
 /// Leaves the merged tuples in [`Program::layouts`], and returns how many consumers it rewrote.
+#[inline(never)]
 pub fn merge_vectors(program: &mut Program, usage: &mut Usage, bump: &Bump) -> u32 {
     let is_placed = bump.alloc_slice_fill_copy(program.class.len(), false);
     let mut merger = Merger { program, usage, vectors: Vec::new_in(bump), is_placed, merged: 0 };

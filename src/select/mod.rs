@@ -38,6 +38,7 @@ struct Selector<'a> {
     recent: BumpVec<'a, (source::Derived, Operand)>,
 }
 
+#[inline(never)]
 pub fn select(
     shader: &Shader,
     env: &Environment,

@@ -79,6 +79,7 @@ struct Translator<'a> {
 }
 
 /// Fills the builder with the entry point's code, and `kernel` with its interface.
+#[inline(never)]
 pub fn translate(
     words: &[u32],
     entry: usize,

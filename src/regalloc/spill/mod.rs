@@ -55,6 +55,7 @@ pub struct SpillLimits {
 }
 
 /// Returns how many registers' worth of temporaries got a slot. `spare` lends its memory.
+#[inline(never)]
 pub fn spill(
     program: &mut Program,
     spare: &mut Instructions,
