@@ -22,6 +22,8 @@ pub mod sim;
 mod spirv;
 mod stats;
 pub mod target;
+#[cfg(test)]
+mod text;
 
 pub use compiler::{Compiled, Compiler};
 pub use error::{Error, ErrorKind, Result};

@@ -4,11 +4,15 @@
 //! is a range of positions and every pass is a sweep.
 
 mod op;
+#[cfg(test)]
+mod parse;
 mod payload;
 mod print;
 mod verify;
 
 pub use op::{Op, Traits};
+#[cfg(test)]
+pub use parse::parse;
 pub use payload::{Access, AccessFlags, AtomicKind, Barrier, EXACT, Input, Relation, Scan, ScanKind, Space};
 pub use verify::verify;
 

@@ -29,6 +29,9 @@ macro_rules! ops {
             $($(#[$doc])* $name,)*
         }
 
+        #[cfg(test)]
+        pub const OPS: &[Op] = &[$(Op::$name,)*];
+
         const TRAITS: &[Traits] = &[$(Traits::from_bits_retain(0 $(| Traits::$trait.bits())*),)*];
     };
 }

@@ -186,7 +186,7 @@ pub struct Scan {
 }
 
 impl Scan {
-    const OPS: [Op; 13] = {
+    pub(super) const OPS: [Op; 13] = {
         use Op::*;
         [Add, Mul, And, Or, Xor, UMin, UMax, SMin, SMax, FAdd, FMul, FMin, FMax]
     };

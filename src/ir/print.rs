@@ -1,17 +1,36 @@
-//! The text form of the SSA IR.
+//! Writes the text form of the SSA IR, which `parse.rs` describes.
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Barrier, EXACT, Function, Input, Op, Relation, Scan, Space, Traits, Type, Value};
+use bitflags::Flags;
+
+use super::{Barrier, EXACT, Function, Input, Op, Relation, Scan, ScanKind, Space, Traits, Type, UnrollHint, Value};
+
+fn write_flags(f: &mut Formatter, flags: impl Flags) -> fmt::Result {
+    flags.iter_names().try_for_each(|(name, _)| write!(f, " {name}"))
+}
 
 impl Function {
     fn write_argument(&self, f: &mut Formatter, value: Value) -> fmt::Result {
         match self.op[value] {
-            Op::Const => write!(f, " {:#x}", self.imm[value]),
-            Op::Undef => write!(f, " undef"),
-            _ if value == Value::NONE => write!(f, " -"),
-            _ => write!(f, " {value}"),
+            Op::Const => write!(f, " {:#x}", self.imm[value])?,
+            Op::Undef => write!(f, " undef")?,
+            _ if value == Value::NONE => return write!(f, " -"),
+            _ => return write!(f, " {value}"),
         }
+        if self.ty[value] == Type::B32 { Ok(()) } else { write!(f, ":{:?}", self.ty[value]) }
+    }
+
+    fn write_access(&self, f: &mut Formatter, value: Value) -> fmt::Result {
+        let access = self.access(value);
+        write!(f, " {:?}", access.space)?;
+        match access.space {
+            Space::Private => write!(f, " {}", access.array())?,
+            _ if self.op[value] == Op::Atomic => write!(f, " {:?}", access.atomic())?,
+            _ => {}
+        }
+        write_flags(f, access.flags)?;
+        write!(f, " offset={} bytes={}", access.offset as i32, access.bytes)
     }
 
     fn write_payload(&self, f: &mut Formatter, value: Value) -> fmt::Result {
@@ -21,22 +40,21 @@ impl Function {
             Op::Phi => {
                 self.phi_operands[self.phi_span(value).range()].iter().try_for_each(|&v| self.write_argument(f, v))
             }
-            Op::Break => write!(f, " {} edge {}", self.region(value), self.break_edge(value)),
-            Op::ICmp | Op::FCmp => write!(f, " {:?}", Relation::from_imm(imm)),
-            Op::Scan => write!(f, " {:?}", Scan::from_imm(imm)),
-            Op::Barrier => write!(f, " {:?}", Barrier::from_bits_retain(imm)),
-            op @ (Op::Load | Op::Store | Op::Atomic) => {
-                let access = self.access(value);
-                write!(f, " +{} {:?}", access.offset as i32, access.space)?;
-                match access.space {
-                    Space::Private => write!(f, " {}", access.array()),
-                    _ if op == Op::Atomic => write!(f, " {:?}", access.atomic()),
-                    _ => write!(f, " {} bytes {:?}", access.bytes, access.flags),
-                }
+            Op::Latch => write!(f, " reach={}", imm as i64 - i64::from(value.0)),
+            Op::Break => write!(f, " {} edge={}", self.region(value), self.break_edge(value)),
+            Op::Loop if let hint @ (UnrollHint::Always | UnrollHint::Never) = self.regions[self.region(value)].hint => {
+                write!(f, " {} unroll={hint:?}", self.region(value))
             }
+            Op::ICmp | Op::FCmp => write_flags(f, Relation::from_imm(imm)),
+            Op::Scan => match Scan::from_imm(imm) {
+                Scan { op, kind: ScanKind::Reduce(lanes) } => write!(f, " {op:?} cluster={lanes}"),
+                Scan { op, kind } => write!(f, " {op:?} {kind:?}"),
+            },
+            Op::Barrier => write_flags(f, Barrier::from_bits_retain(imm)),
+            Op::Load | Op::Store | Op::Atomic => self.write_access(f, value),
             op if op.is(Traits::MARKER) => write!(f, " {}", self.region(value)),
             op if op.is(Traits::FLOAT) && imm == EXACT => write!(f, " exact"),
-            _ if imm != 0 => write!(f, " [{imm}]"),
+            _ if imm != 0 => write!(f, " imm={imm}"),
             _ => Ok(()),
         }
     }
@@ -61,6 +79,9 @@ impl Display for Function {
             let count = args.iter().rposition(|&arg| arg != Value::NONE).map_or(0, |last| last + 1);
             args[..count].iter().try_for_each(|&arg| self.write_argument(f, arg))?;
             self.write_payload(f, value)?;
+            if self.ty[value] == Type::B32 && self.bits[value] != u32::MAX {
+                write!(f, " bits={:#x}", self.bits[value])?;
+            }
             writeln!(f)?;
         }
         Ok(())

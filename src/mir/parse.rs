@@ -26,6 +26,7 @@ use crate::Result;
 use crate::arena::{Handle, Span};
 use crate::error::{ensure, error};
 use crate::isa::{Flags, Mods, Op, Reg, Type, WaveSize};
+use crate::text::{number, numbered, read_lines, spelled};
 
 const CLASSES: [Class; Class::COUNT] = [Class::V16, Class::V32, Class::S32, Class::S64, Class::S128];
 const EXITS: [Exit; 7] =
@@ -42,10 +43,7 @@ struct Parser {
 
 pub fn parse(text: &str) -> Result<Program> {
     let mut parser = Parser::default();
-    for (number, line) in (1..).zip(text.lines()) {
-        let words: Vec<_> = line.split(';').next().unwrap_or_default().split_whitespace().collect();
-        parser.line(&words).map_err(|error| error.with_note(format_args!("in line {number}")))?;
-    }
+    read_lines(text, |words| parser.line(words))?;
     ensure!(parser.program.blocks.len() != 0, Internal, "the text has no block");
     parser.end_block(true);
     parser.finish()
@@ -53,20 +51,6 @@ pub fn parse(text: &str) -> Result<Program> {
 
 fn named<T: Copy>(names: &[(&str, T)], word: &str) -> Option<T> {
     names.iter().find(|entry| entry.0 == word).map(|entry| entry.1)
-}
-
-fn spelled<T: Copy + std::fmt::Debug>(choices: &[T], word: &str) -> Result<T> {
-    let found = choices.iter().find(|choice| format!("{choice:?}").eq_ignore_ascii_case(word));
-    found.copied().ok_or_else(|| error!(Internal, "{word:?} is none of {choices:?}"))
-}
-
-fn number<T: TryFrom<i64>>(word: &str) -> Result<T> {
-    let value = word.strip_prefix("0x").map_or_else(|| word.parse(), |digits| i64::from_str_radix(digits, 16));
-    value.ok().and_then(|value| value.try_into().ok()).ok_or_else(|| error!(Internal, "{word:?} is no fitting number"))
-}
-
-fn numbered(prefix: char, word: &str) -> Option<u32> {
-    word.strip_prefix(prefix)?.parse().ok()
 }
 
 fn plain_operand(word: &str) -> Result<Operand> {
