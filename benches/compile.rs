@@ -101,6 +101,7 @@ passes! {
     replay: Replay "opt::replay" "replay";
     divergence: Divergence "opt::divergence" "analyze";
     pack_shared: PackShared "opt::pack_shared" "pack_shared";
+    share_scalars: ShareScalars "opt::share_scalars" "share_scalars";
     merge_memory: MergeMemory "opt::merge_memory" "merge_memory";
     combine: Combine "opt::combine" "combine";
     select: Select "select" "select";

@@ -49,6 +49,7 @@ fn implies(func: &Function, stronger: Value, weaker: Value, depth: u32) -> bool 
                 .is_some_and(|[a, b, _]| implies(func, a, weaker, depth - 1) || implies(func, b, weaker, depth - 1))
 }
 
+#[inline(never)]
 pub fn share_scalars(shader: &mut Shader, bump: &Bump) {
     let offers = bump.alloc_slice_fill_copy(REMEMBERED, Offer::default());
     let mut open: Vec<Open> = Vec::new_in(bump);
