@@ -26,7 +26,8 @@ fn compile(text: &str, options: &Options) -> Result<String> {
 
 fn check(path: &Path, technique: Optimizations) -> std::result::Result<(), String> {
     let text = fs::read_to_string(path).unwrap();
-    let directives = |name: &'static str| text.lines().filter_map(move |line| line.strip_prefix(name)?.trim().split_once(' '));
+    let directives =
+        |name: &'static str| text.lines().filter_map(move |line| line.strip_prefix(name)?.trim().split_once(' '));
     let budget = directives("; budget:").next().map(|(vgprs, sgprs)| (vgprs.parse().unwrap(), sgprs.parse().unwrap()));
     assert!(directives("; on:").next().is_some(), "{} expects nothing", path.display());
     for (mode, disabled) in [("; on:", Optimizations::empty()), ("; off:", technique)] {
@@ -47,7 +48,8 @@ fn run_folder(name: &str) {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/techniques").join(name);
     let paths: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     assert!(!paths.is_empty());
-    let fault = |path: &std::path::PathBuf| Some(format!("{}: {}", path.display(), check(path, name.parse().unwrap()).err()?));
+    let fault =
+        |path: &std::path::PathBuf| Some(format!("{}: {}", path.display(), check(path, name.parse().unwrap()).err()?));
     let faults: Vec<_> = paths.iter().filter_map(fault).collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }

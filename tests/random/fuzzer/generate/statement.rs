@@ -42,7 +42,8 @@ impl Kind {
             (Leave, 4),
             (PartlyDefined, 1),
         ];
-        let repeat = |(kind, weight): (Kind, usize)| std::iter::repeat_n(kind, weight * [0, 1, 1, 1, 3][rng.usize(..5)]);
+        let repeat =
+            |(kind, weight): (Kind, usize)| std::iter::repeat_n(kind, weight * [0, 1, 1, 1, 3][rng.usize(..5)]);
         usual.into_iter().flat_map(repeat).chain([Assign, Assign, Checksum]).collect()
     }
 }
