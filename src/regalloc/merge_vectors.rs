@@ -135,6 +135,10 @@ impl Merger<'_, '_> {
     fn merge(&mut self, inst: Inst, members: Span, slots: &Slots) -> bool {
         // A temporary cannot lie in two tuples of one instruction.
         let others = self.program.operands(Span { end: members.start, ..self.program.insts.shape[inst].uses() });
+        // Only a whole tuple can repeat, and then both must stay alike.
+        if tuples(others).any(|other| other.len() > 1 && other[0].temp() == Some(slots[0].temp)) {
+            return false;
+        }
         let recent = self
             .vectors
             .iter()
