@@ -178,14 +178,15 @@ impl Builder {
         self.open(Op::Block, NONE)
     }
 
-    /// Lanes for which the condition holds go to the end of `target`.
+    /// Lanes for which the condition holds go to the end of `target`; without a condition, all do.
     pub fn jump_if(&mut self, condition: Value, target: Label, arguments: &[Value]) {
-        let known = self.known_condition(condition);
+        let known = if condition == NONE { Some(true) } else { self.known_condition(condition) };
         if !self.reachable || known == Some(false) {
             return;
         }
         let edge = self.add_edge(target, arguments);
         let region = self.regions[target.0].region;
+        let condition = if known.is_some() { NONE } else { condition };
         let marker = self.marker(Op::Break, condition, Function::break_imm(region, edge));
         self.regions[target.0].first_exit.get_or_insert(marker);
         self.func.regions[region].breaks += 1;
@@ -194,8 +195,7 @@ impl Builder {
     }
 
     pub fn jump(&mut self, target: Label, arguments: &[Value]) {
-        let always = self.boolean(true);
-        self.jump_if(always, target, arguments);
+        self.jump_if(NONE, target, arguments);
     }
 
     /// Ends a path that no invocation takes.
@@ -204,7 +204,7 @@ impl Builder {
     }
 
     fn is_unconditional_break(&self, value: Value) -> bool {
-        self.func.matches(value, Op::Break).is_some_and(|[condition, ..]| self.func.op[condition] == Op::Const)
+        self.func.matches(value, Op::Break).is_some_and(|[condition, ..]| condition == NONE)
     }
 
     pub fn close_block(&mut self, arguments: &mut Vec<Value>) {

@@ -61,7 +61,8 @@ ops! {
     Block: MARKER;
     /// A region that repeats at its end, and is left by its breaks. Its own phis take the entry, then the back edge.
     Loop: MARKER;
-    /// `(condition)`: goes to the end of an enclosing `Block` or `Loop`, as the edge that `imm` names.
+    /// `(condition)`: goes to the end of an enclosing `Block` or `Loop`, as the edge that `imm` names. An
+    /// unconditional one has no argument: a condition can still become a constant, when its loop phi proves needless.
     Break: MARKER;
     End: MARKER;
 

@@ -108,7 +108,7 @@ impl Verifier<'_> {
                 let encloses = info.start < marker && marker < info.end && func.op[info.start] != Op::If;
                 ensure!(encloses, Internal, "{marker} breaks to {region}, which is no enclosing block or loop");
                 self.arrive(region);
-                self.start(self.current.filter(|_| func.constant(func.args[marker][0]).is_none()));
+                self.start(self.current.filter(|_| func.args[marker][0] != Value::NONE));
             }
             op => {
                 let innermost = self.open.last().copied().filter(|&(open, _)| open == region);
@@ -150,7 +150,8 @@ fn types_fit(func: &Function, value: Value) -> bool {
         FConvert => ty.bits() == 2 * a.bits() || a.bits() == 2 * ty.bits(),
         FToU | FToS | Exponent => ty == B32 && matches!(a, B32 | B64),
         UToF | SToF => a == B32 && matches!(ty, B32 | B64),
-        If | Break | Ballot => a == Bool,
+        If | Ballot => a == Bool,
+        Break => matches!(a, Bool | Void),
         Load | Store | Atomic => matches!(b, Void | B32),
         Not | FNeg | FAbs | Latch | Floor | Ceil | Trunc | RoundEven | Fract | Rcp | Rsq | Sqrt | Exp2 | Log2 => {
             a == ty

@@ -392,7 +392,7 @@ impl Selector<'_> {
         let (region, condition) = (self.func.region(marker), self.func.args[marker][0]);
         let depth = self.flow.open.iter().rposition(|open| open.region == region).expect("an enclosing target");
         let (target, waiting) = (Target::End(depth), self.flow.open[depth].waiting);
-        let (args, is_conditional) = (self.edge_arguments(marker, depth), self.func.op[condition] != Ir::Const);
+        let (args, is_conditional) = (self.edge_arguments(marker, depth), condition != Value::NONE);
         if self.shader.spread(marker) == Spread::Scalar {
             let scc = is_conditional.then(|| self.condition_in_scc(condition));
             self.add_edge(target, BOTH | TAKEN, args);
