@@ -9,3 +9,19 @@ fn random_shaders_compute_what_the_evaluator_does() {
     assert!(summary.failures.is_empty(), "{summary}");
     assert!(summary.spilling_sgprs > 0 && summary.spilling_vgprs > 0, "{summary}");
 }
+
+#[test]
+fn seeds_that_have_found_a_fault() {
+    let seeds = [
+        (461, "the phis of a loop of one block are read after it"),
+        (1828, "a select's condition proves constant when its loop closes"),
+        (16018, "a break's condition proves constant when its loop closes"),
+        (4981, "a VGPR moves between two ends, of which only the second restores exec"),
+        (4311, "the mask that a divergent branch saves is spilled"),
+        (38835, "a paired LDS store reads one tuple twice"),
+    ];
+    for (seed, subject) in seeds {
+        let summary = fuzzer::check_seeds([seed]);
+        assert!(summary.failures.is_empty(), "{subject}: {summary}");
+    }
+}
