@@ -36,7 +36,7 @@ struct Repair<'a> {
 /// Returns how many phis or crossings it added.
 #[inline(never)]
 pub fn repair_ssa(program: &mut Program, spare: &mut Instructions, with_phis: bool, bump: &Bump) -> usize {
-    if program.edges.iter().all(|edge| edge.kind.contains(EdgeKind::BOTH)) {
+    if !program.has_partial_definitions && program.edges.iter().all(|edge| edge.kind.contains(EdgeKind::BOTH)) {
         return 0;
     }
     let (logical, linear) =

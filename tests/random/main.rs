@@ -1,4 +1,4 @@
-//! A short run of the fuzzer. `examples/fuzz.rs` makes long ones.
+//! A short run of the fuzzer. `fuzz.rs` makes long ones.
 
 #[expect(dead_code, unused_imports, reason = "the `fuzz` example uses the rest")]
 mod fuzzer;
@@ -19,6 +19,7 @@ fn seeds_that_have_found_a_fault() {
         (4981, "a VGPR moves between two ends, of which only the second restores exec"),
         (4311, "the mask that a divergent branch saves is spilled"),
         (38835, "a paired LDS store reads one tuple twice"),
+        (2059, "uniform branches share a scalar, and no branch diverges"),
     ];
     for (seed, subject) in seeds {
         let summary = fuzzer::check_seeds([seed]);
