@@ -10,8 +10,6 @@ pub struct BlockExit {
     history: usize,
     /// The units that neither live on nor are read by the block's branch.
     pub free: UnitSet,
-    /// Lanes have met here and `exec` still lacks some, because the next block restores it anyway.
-    lacks_lanes: bool,
 }
 
 fn for_each_bit(words: impl Iterator<Item = u64>, mut action: impl FnMut(usize)) {
@@ -30,13 +28,13 @@ impl Allocator<'_> {
         let words = || liveness.words_out(previous).iter().zip(liveness.words_in(block));
         for_each_bit(words().map(|(out, live)| out & !live), |bit| self.release(self.owner[bit]));
 
-        // The block starts with the registers of a predecessor on whose edge moves would be wrong, or else costly.
+        // The block starts with the registers of one predecessor: one whose edge would be costly to put moves on.
         let forward = program.incoming(block).filter(|&edge| program.edges[edge].from < block);
         let leader = |bank| {
-            forward.clone().filter(|&edge| program.edges[edge].kind.carries(bank)).max_by_key(|&edge| {
-                let info = &program.edges[edge];
-                (bank == Bank::Vector && self.exits[info.from.index()].lacks_lanes, info.kind.contains(EdgeKind::TAKEN))
-            })
+            forward
+                .clone()
+                .filter(|&edge| program.edges[edge].kind.carries(bank))
+                .max_by_key(|&edge| program.edges[edge].kind.contains(EdgeKind::TAKEN))
         };
         let leaders = Bank::ALL.map(leader);
         let restored = self.history.len();
@@ -112,11 +110,7 @@ impl Allocator<'_> {
                 set_run(&mut free, self.out.units[index], self.size(temp), false);
             }
         }
-        let mut arrivals = program.incoming(block).map(|edge| &program.edges[edge]).filter(|edge| edge.from < block);
-        let lacks_lanes = arrivals
-            .any(|edge| !edge.kind.contains(EdgeKind::LINEAR) || self.exits[edge.from.index()].lacks_lanes)
-            && !info.insts.handles().any(|inst| program.writes_exec(inst));
-        self.exits.push(BlockExit { history: self.history.len(), free, lacks_lanes });
+        self.exits.push(BlockExit { history: self.history.len(), free });
         program.outgoing(block).for_each(|edge| self.record(edge.args));
         for edge in info.outgoing.handles::<Edge>() {
             let target = program.edges[edge].to;

@@ -7,7 +7,7 @@ use super::recipes::Recipes;
 use super::slots::Slots;
 use super::{Added, Decisions, Step};
 use crate::arena::{Handle, Span};
-use crate::isa::{Mods, Op, Traits};
+use crate::isa::{Mods, Op};
 use crate::mir::{Bank, Block, Edge, EdgeKind, Insertion, Inst, Instructions, Operand, Program, Temp};
 
 struct Rewriter<'a> {
@@ -49,11 +49,8 @@ impl Rewriter<'_> {
     fn after_exec_is_restored(&self, block: Block) -> Inst {
         let (program, insts) = (&*self.program, self.program.blocks[block].insts);
         let is_divergent = program.incoming(block).any(|edge| !program.edges[edge].kind.contains(EdgeKind::BOTH));
-        let writes_exec = |&inst: &Inst| {
-            program.insts.op[inst].has(Traits::WRITES_EXEC)
-                || program.operands(program.insts.shape[inst].defs()) == [Operand::EXEC]
-        };
-        Inst(insts.handles().find(writes_exec).filter(|_| is_divergent).map_or(insts.start, |inst| inst.0 + 1))
+        let restore = insts.handles::<Inst>().find(|&inst| program.writes_exec(inst));
+        Inst(restore.filter(|_| is_divergent).map_or(insts.start, |inst| inst.0 + 1))
     }
 
     fn insert(&mut self, (block, before): (Block, Inst), op: Op, mods: Mods, defs: &[Operand], uses: &[Operand]) {

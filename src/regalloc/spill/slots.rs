@@ -97,7 +97,8 @@ impl<'a> Slots<'a> {
                 }
             };
             taken.push(Reverse((end, slot)));
-            (if is_inbox { &mut slots.inbox } else { &mut slots.own })[temp.index()] = Some(slot);
+            let column = if is_inbox { &mut *slots.inbox } else { &mut *slots.own };
+            column[temp.index()] = Some(slot);
             slots.count += registers;
         }
         program.wave_wide = next_lane.div_ceil(lanes) as u16 + if overflows { Program::TRANSIT_REGISTERS } else { 0 };
