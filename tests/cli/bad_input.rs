@@ -57,6 +57,17 @@ fn a_specialization_value_of_the_wrong_type() {
 }
 
 #[test]
+fn a_budget_too_small_for_one_instruction() {
+    let sandbox = Sandbox::new().with("x.spv", &shader("matmul"));
+    sandbox
+        .wavesmith("compile x.spv --max-vgprs 2", 1)
+        .says(&[&["x.spv", "budget of VGPRs is too small"], &["1 failed"]]);
+    sandbox
+        .wavesmith("compile x.spv --max-sgprs 8", 1)
+        .says(&[&["x.spv", "budget of SGPRs is too small"], &["1 failed"]]);
+}
+
+#[test]
 fn missing_input() {
     let sandbox = Sandbox::new().with("empty/notes.txt", b"");
     sandbox.wavesmith("compile line\nbreak.spv", 1).says(&[&["line\\nbreak.spv", "cannot read"], &["1 failed"]]);

@@ -8,11 +8,21 @@ use crate::{machine_code, shared, support::WAVESMITH};
 const RUNNER: &str =
     r#"for word; do case $word in *.spv) code=$word.elf; esac; done; exec "$0" run --verify --save-code "$code" "$@""#;
 
-/// `skipped` counts the cases that have nothing to compare.
-fn passes(cases: &str, wave: u32, skipped: usize) {
-    let folder = shared::workspace(&format!("{}-wave{wave}", cases.replace('/', "-")));
+/// Each folder, with the number of its cases that have nothing to compare.
+const FOLDERS: [(&str, usize); 2] = [("conformance/cases", 1), ("hard-inputs", 0)];
+
+fn passes(flags: &str) {
+    for wave in [32, 64] {
+        FOLDERS
+            .into_iter()
+            .for_each(|(cases, skipped)| folder_passes(cases, &format!("--wave {wave} {flags}"), skipped));
+    }
+}
+
+fn folder_passes(cases: &str, flags: &str, skipped: usize) {
+    let folder = shared::workspace(&format!("{cases}{flags}").replace(['/', ' '], "-"));
     let mut checker = Command::new(shared::path("conformance/check"));
-    checker.arg("--runner").arg(format!("sh -c '{RUNNER}' '{WAVESMITH}' --wave {wave}"));
+    checker.arg("--runner").arg(format!("sh -c '{RUNNER}' '{WAVESMITH}' {flags}"));
     checker.arg("--keep").arg(&folder).arg(shared::path(cases));
     let output = checker.output().expect("the checker needs Python 3.11");
     let report = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
@@ -22,21 +32,36 @@ fn passes(cases: &str, wave: u32, skipped: usize) {
 }
 
 #[test]
-fn cases_in_wave32() {
-    passes("conformance/cases", 32, 1);
+fn by_default() {
+    passes("");
 }
 
 #[test]
-fn cases_in_wave64() {
-    passes("conformance/cases", 64, 1);
+fn with_few_registers() {
+    passes("--max-vgprs 24 --max-sgprs 32");
 }
 
 #[test]
-fn hard_inputs_in_wave32() {
-    passes("hard-inputs", 32, 0);
+fn without_phi_affinity() {
+    passes("--disable phi-affinity");
 }
 
 #[test]
-fn hard_inputs_in_wave64() {
-    passes("hard-inputs", 64, 0);
+fn without_repair_ssa() {
+    passes("--disable repair-ssa");
+}
+
+#[test]
+fn without_merge_vectors() {
+    passes("--disable merge-vectors");
+}
+
+#[test]
+fn without_coalesce() {
+    passes("--disable coalesce");
+}
+
+#[test]
+fn without_remat() {
+    passes("--disable remat");
 }

@@ -39,6 +39,45 @@ fn shared_memory_of_every_width() {
     Shader::x_to_y("shared-widths", 130, declarations, main).expect(1, &x, y);
 }
 
+#[test]
+fn shared_memory_with_parts_that_nothing_reaches() {
+    let declarations = "shared uint head[4000]; shared uvec4 tail[1000];";
+    let main = "head[local + 2001] = x[id]; tail[local + 900] = uvec4(0, 1, 2, ~x[id]);
+        barrier();
+        y[id] = head[(local ^ 1) + 2001] - tail[(local ^ 2) + 900].w + head[2064];";
+    let x = Random::new().dwords(64);
+    let y = (0..64).map(|id| x[id ^ 1].wrapping_sub(!x[id ^ 2]).wrapping_add(x[63]));
+    Shader::x_to_y("shared-gaps", 64, declarations, main).expect(1, &x, y);
+}
+
+#[test]
+fn a_scalar_of_an_earlier_branch_is_reused_only_where_it_was_computed() {
+    // The first branch is skipped by the later waves, of which the last branch has some lanes.
+    let main = "y[id] = 0;
+        if (local < 20) y[id] += x[group] * 77 + group;
+        if (local < 10) y[id] ^= x[group] * 77 + group + local;
+        if (local < 100) y[id] -= x[group] * 77 + group << 1;";
+    let x = Random::new().dwords(256);
+    let y = (0..256).map(|id| {
+        let (local, scalar) = (id % 128, x[id as usize / 128].wrapping_mul(77).wrapping_add(id / 128));
+        let below = |limit, value: u32| if local < limit { value } else { 0 };
+        (below(20, scalar) ^ below(10, scalar.wrapping_add(local))).wrapping_sub(below(100, scalar << 1))
+    });
+    Shader::x_to_y("shared-scalars", 128, "", main).expect(2, &x, y);
+}
+
+#[test]
+fn a_constant_array_that_is_assigned_again_and_again() {
+    let declarations = "const uint PRIMES[8] = uint[](2, 3, 5, 7, 11, 13, 17, 19);";
+    let main = "uint table[8] = PRIMES;
+        y[id] = table[x[id] % 8];
+        table = PRIMES;
+        y[id] *= table[id % 8];";
+    let (x, primes) = (Random::new().dwords(64), [2, 3, 5, 7, 11, 13, 17, 19]);
+    let y = (0..64).map(|id| primes[x[id] as usize % 8] * primes[id % 8]);
+    Shader::x_to_y("table-twice", 64, declarations, main).expect(1, &x, y);
+}
+
 /// Passes values around the workgroup through `y`.
 fn check_exchange(name: &str, declarations: &str, store: &str, barrier: &str, load: &str) {
     let main = format!(
