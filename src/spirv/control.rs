@@ -38,9 +38,10 @@ pub enum Frame {
         /// The header and the target of the arm that is still to come.
         second_arm: Option<(BlockId, BlockId)>,
     },
-    /// The body of a loop, which ends at the continue target.
+    /// The body of a loop, which ends at the continue target; or a selection whose arms meet before its end.
     Body {
-        continue_target: BlockId,
+        end: BlockId,
+        outer: u32,
         label: Label,
     },
     Loop {
@@ -180,7 +181,7 @@ impl Translator<'_> {
         mut targets: [BlockId; 2],
         merge: Option<BlockId>,
     ) -> Result<Next> {
-        let merge = match merge {
+        let mut merge = match merge {
             Some(merge) => merge,
             None => {
                 if let Some(known) = self.b.func.constant(condition).or((targets[0] == targets[1]).then_some(0)) {
@@ -197,6 +198,9 @@ impl Translator<'_> {
                 self.natural_end(targets)?
             }
         };
+        if let Some(join) = self.t.outline.early_join(self.words, targets, merge)? {
+            self.open_body(std::mem::replace(&mut merge, join));
+        }
         if targets[0] == merge {
             condition = self.b.not(condition);
             targets.swap(0, 1);
@@ -213,7 +217,7 @@ impl Translator<'_> {
         marked.map(Ok).unwrap_or_else(|| match self.t.frames.last() {
             Some(
                 &(Frame::If { merge: end, .. }
-                | Frame::Body { continue_target: end, .. }
+                | Frame::Body { end, .. }
                 | Frame::Loop { header: end, .. }),
             ) => Ok(end),
             Some(Frame::Switch(switch)) => Ok(switch.merge),
@@ -342,9 +346,13 @@ impl Translator<'_> {
         let label = self.b.open_loop(&mut t.arguments, carried, hint);
         self.claim(header);
         self.t.frames.push(Frame::Loop { header, merge, outer, label });
-        self.claim(continue_target);
-        self.t.frames.push(Frame::Body { continue_target, label: self.b.open_block() });
+        self.open_body(continue_target);
         Ok(())
+    }
+
+    fn open_body(&mut self, end: BlockId) {
+        let outer = self.claim(end);
+        self.t.frames.push(Frame::Body { end, outer, label: self.b.open_block() });
     }
 
     /// Goes on at a merge block, now that the builder has merged the edges to it.
@@ -364,11 +372,9 @@ impl Translator<'_> {
                 self.b.close_if(&mut self.t.arguments);
                 self.resume(merge, outer)
             }
-            Frame::Body { continue_target, .. } => {
+            Frame::Body { end, outer, .. } => {
                 self.b.close_block(&mut self.t.arguments);
-                let is_header =
-                    matches!(self.t.frames.last(), Some(&Frame::Loop { header, .. }) if header == continue_target);
-                self.resume(continue_target, if is_header { self.t.frames.len() as u32 } else { 0 })
+                self.resume(end, outer)
             }
             Frame::Loop { header, merge, outer, .. } => {
                 self.b.close_loop(&mut self.t.arguments);

@@ -37,6 +37,8 @@ struct Facts {
     kind: Kind,
     /// For a root: it is written, or passed on.
     is_written: bool,
+    /// For a label: the branches to it, less those that a merge instruction accounts for.
+    branches: i16,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -65,8 +67,21 @@ pub struct Outline {
     writes: Vec<u32>,
     pending: Vec<BlockId>,
     walks: u32,
+    /// Paths may meet at a block that no merge instruction names.
+    has_early_joins: bool,
     /// The blocks that the last walk reached.
     pub reached: Vec<BlockId>,
+}
+
+/// The labels that a terminator other than a switch leads to.
+#[inline]
+fn branch_targets(terminator: Inst<'_>) -> &[u32] {
+    let range = match terminator.op {
+        Op::Branch => 0..1,
+        Op::BranchConditional => 1..3,
+        _ => 0..0,
+    };
+    terminator.operands.get(range).unwrap_or(&[])
 }
 
 impl Outline {
@@ -77,6 +92,7 @@ impl Outline {
         self.blocks.clear();
         self.writes.clear();
         self.walks = 0;
+        self.has_early_joins = false;
         let mut block = Block::default();
         let mut in_function = false;
         while at < words.len() {
@@ -102,7 +118,14 @@ impl Outline {
                     inst.from(3).iter().for_each(|&argument| self.write(argument, None));
                 }
                 Op::Phi => block.phis_end = at as u32,
-                Op::SelectionMerge | Op::LoopMerge => block.merge = inst.at as u32,
+                Op::SelectionMerge | Op::LoopMerge => {
+                    block.merge = inst.at as u32;
+                    self.count_branches(inst.word(0), i16::MIN);
+                    if inst.op == Op::LoopMerge {
+                        self.count_branches(block.label, -1);
+                        self.count_branches(inst.word(1), if inst.word(1) == block.label { 0 } else { i16::MIN });
+                    }
+                }
                 Op::Label | Op::Function | Op::FunctionEnd => {
                     ensure!(block.start == 0, Invalid, "block {} has no terminator", block.label);
                     in_function = inst.op != Op::FunctionEnd;
@@ -126,6 +149,7 @@ impl Outline {
                 | Op::IgnoreIntersectionKHR
                 | Op::EmitMeshTasksEXT => {
                     ensure!(block.start != 0, Invalid, "word {} ends a block that has no label", inst.at);
+                    branch_targets(inst).iter().for_each(|&label| self.count_branches(label, 1));
                     block.terminator = inst.at as u32;
                     block.writes.end = self.writes.len() as u32;
                     self.blocks.push(std::mem::take(&mut block));
@@ -140,7 +164,15 @@ impl Outline {
     #[inline]
     fn note(&mut self, id: u32, kind: Kind, link: u32) {
         if let Some(facts) = self.facts.get_mut(id as usize) {
-            *facts = Facts { link, kind, is_written: false };
+            *facts = Facts { link, kind, is_written: false, ..*facts };
+        }
+    }
+
+    #[inline]
+    fn count_branches(&mut self, label: u32, count: i16) {
+        if let Some(facts) = self.facts.get_mut(label as usize) {
+            facts.branches = facts.branches.saturating_add(count);
+            self.has_early_joins |= facts.branches > 1;
         }
     }
 
@@ -167,7 +199,7 @@ impl Outline {
             pointer == root && (!facts.is_written || (facts.kind, facts.link) == (Kind::Assigned, value))
         };
         let (kind, link) = value.filter(agrees).map_or((Kind::Pointer, root), |value| (Kind::Assigned, value));
-        *facts = Facts { link, kind, is_written: true };
+        *facts = Facts { link, kind, is_written: true, ..*facts };
     }
 
     pub fn writes_to(&self, variable: u32) -> Writes {
@@ -211,10 +243,8 @@ impl Outline {
             }
             let terminator = Inst::read(words, self.blocks[block].terminator as usize)?;
             let (targets, step) = match terminator.op {
-                Op::Branch => (terminator.operands, 1),
-                Op::BranchConditional => (terminator.operands.get(1..3).unwrap_or(&[]), 1),
                 Op::Switch => (terminator.from(1), 2 + usize::from(self.has_wide_selector(words, terminator)?)),
-                _ => continue,
+                _ => (branch_targets(terminator), 1),
             };
             for &label in targets.iter().step_by(step) {
                 let target = self.block(label)?;
@@ -224,6 +254,22 @@ impl Outline {
             }
         }
         Ok(())
+    }
+
+    /// The first block that both arms of a branch reach, if they meet before the end of an open frame.
+    pub fn early_join(&mut self, words: &[u32], arms: [BlockId; 2], merge: BlockId) -> Result<Option<BlockId>> {
+        if !self.has_early_joins || arms.iter().any(|&arm| arm == merge || self.blocks[arm].frame != 0) {
+            return Ok(None);
+        }
+        let outer = std::mem::replace(&mut self.blocks[merge].frame, u32::MAX);
+        self.walk(words, arms[0])?;
+        let first_arm = std::mem::take(&mut self.reached);
+        self.walk(words, arms[1])?;
+        let is_common = |&block: &BlockId| self.blocks[block].visited == self.walks && self.blocks[block].frame == 0;
+        // It dominates the other common blocks, so it stands before them.
+        let join = first_arm.into_iter().filter(is_common).min();
+        self.blocks[merge].frame = outer;
+        Ok(join)
     }
 
     /// Whether the cases of a switch that has not been translated yet have literals of two words.
