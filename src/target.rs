@@ -17,6 +17,7 @@ struct Facts {
     lds_limit: u32,
     lds_granule: u32,
     scratch_granule: u32,
+    scratch_limit: u32,
     sgpr_limit: u16,
     vgpr_limit: u16,
     vgprs_per_simd: u16,
@@ -33,6 +34,8 @@ const FACTS: [Facts; Gpu::ALL.len()] = [Facts {
     lds_limit: 65536,
     lds_granule: 1024,
     scratch_granule: 256,
+    // `COMPUTE_TMPRING_SIZE.WAVESIZE` counts granules in 15 bits.
+    scratch_limit: 0x7fff * 256,
     sgpr_limit: 106,
     vgpr_limit: 256,
     vgprs_per_simd: 1536,
@@ -91,6 +94,11 @@ impl Gpu {
     /// The bytes of LDS that the hardware sets aside for a workgroup that uses `used`.
     pub fn allocated_lds(self, used: u32) -> u32 {
         used.next_multiple_of(self.facts().lds_granule)
+    }
+
+    /// The most bytes of scratch memory that a wave can have.
+    pub fn scratch_limit(self) -> u32 {
+        self.facts().scratch_limit
     }
 
     /// The bytes of scratch memory that a wave needs.

@@ -193,6 +193,9 @@ impl Compiler {
         let lowered = lower(&self.program, &self.allocation, &mut self.code, &self.bump);
         (self.kernel.sgprs, self.kernel.vgprs, self.kernel.scratch_bytes) =
             (lowered.sgprs, lowered.vgprs, self.program.scratch_bytes);
+        let (gpu, scratch) = (self.kernel.gpu, u64::from(self.kernel.scratch_bytes) * u64::from(wave.lanes()));
+        let limit = gpu.scratch_limit();
+        ensure!(scratch <= limit.into(), Limit, "a wave needs {scratch} bytes of scratch, and {gpu} has {limit}");
         self.finished(Pass::Lower);
         self.emitter.clean_branches(&mut self.code, wave)?;
         self.finished(Pass::Branches);

@@ -51,6 +51,11 @@ fn more_lds_than_the_gpu_has() {
 }
 
 #[test]
+fn more_scratch_than_a_wave_can_have() {
+    refuses(&shader("too_much_scratch"), "10240000 bytes of scratch", "1 failed");
+}
+
+#[test]
 fn a_specialization_value_of_the_wrong_type() {
     let sandbox = Sandbox::new().with("x.spv", &shader("reduce"));
     sandbox.wavesmith("compile x.spv --spec 0=1.5", 1).says(&[&["x.spv", "constant 0", "1.5"], &["1 failed"]]);
