@@ -15,9 +15,11 @@ use crate::{ErrorKind, Result, SpecType};
 const MAX_INVOCATIONS: u64 = 1024;
 
 #[derive(Default)]
-struct Header {
+struct Header<'a> {
     entries_seen: usize,
     function: Option<u32>,
+    /// The variables that the entry point uses. Before SPIR-V 1.4, a module does not list them all.
+    interface: Option<&'a [u32]>,
     sees_wave_size: bool,
     /// The constant that overrides the size in the execution mode.
     workgroup_size: Option<u32>,
@@ -46,7 +48,7 @@ impl Translator<'_> {
         header.function.ok_or_else(|| error!(Options, "the module has no entry point number {entry}"))
     }
 
-    fn declaration(&mut self, inst: Inst, entry: usize, header: &mut Header) -> Result<()> {
+    fn declaration<'a>(&mut self, inst: Inst<'a>, entry: usize, header: &mut Header<'a>) -> Result<()> {
         use Op::*;
         let decoration = |index| Decoration::from_u32(inst.word(index));
         match inst.op {
@@ -84,7 +86,7 @@ impl Translator<'_> {
             ConstantNull | Undef => {
                 self.define(inst.word(1), Def::Blank { ty: self.result_type(inst)?, undefined: inst.op == Undef })
             }
-            Variable => self.global_variable(inst),
+            Variable => self.global_variable(inst, header.interface),
             ExtInst | ExtInstWithForwardRefsKHR => self.extended(inst),
             Op::Capability => capability(inst.word(0), header),
             ExtInstImport => {
@@ -117,6 +119,7 @@ impl Translator<'_> {
                         stage_name(inst.word(0))
                     );
                     header.function = Some(inst.word(1));
+                    header.interface = (self.words[1] >= 0x1_0400).then(|| inst.from(3 + inst.text(2).count() / 4));
                     self.kernel.name.push_str(&inst.string(2));
                 }
                 Ok(())

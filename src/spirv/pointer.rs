@@ -243,11 +243,12 @@ impl Translator<'_> {
                 self.select_descriptor(&mut pointer, id)?;
                 continue;
             }
-            let index = self.index(id)?;
+            let (index, scalar) = self.scalar(id, Class::Int)?;
+            let index = self.b.extend(index, scalar.width, scalar.signed);
             // A large constant goes the long way, where its product cannot wrap unnoticed.
             match self.b.func.constant(index) {
                 Some(known)
-                    if known < 1 << 12
+                    if known < 1 << 12 && self.stride(&pointer) < 1 << 18
                         || pointer.counts_scalars()
                         || matches!(self.t.types[pointer.pointee].kind, Kind::Struct(_)) =>
                 {

@@ -28,7 +28,7 @@ pub struct ConstantTable {
 }
 
 impl Translator<'_> {
-    pub(super) fn global_variable(&mut self, inst: Inst) -> Result<()> {
+    pub(super) fn global_variable(&mut self, inst: Inst, interface: Option<&[u32]>) -> Result<()> {
         let (class, pointee) = self.pointer_type(self.result_type(inst)?)?;
         if let Some(op) = self.t.types[pointee].unsupported {
             return self.define(inst.word(1), Def::Unsupported(op));
@@ -41,7 +41,7 @@ impl Translator<'_> {
             }
             return Ok(());
         }
-        if class == StorageClass::Workgroup {
+        if class == StorageClass::Workgroup && interface.is_none_or(|used| used.contains(&inst.word(1))) {
             self.explicit_shared_layout |= self.t.types[pointee].is_block;
             self.t.cleared_variables.extend((inst.word(3) != 0).then_some(inst.word(1)));
         }

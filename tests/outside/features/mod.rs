@@ -13,3 +13,4 @@ mod scalar;
 mod shader;
 mod subgroups;
 mod table;
+mod unusual;
