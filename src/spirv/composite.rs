@@ -58,6 +58,7 @@ impl Translator<'_> {
         let mut whole = self.since(self.mark());
         for id in ids {
             let part = self.operand(id)?;
+            self.check_pool()?;
             // Flattening an operand may have added scalars of its own.
             self.t.components.extend_from_within(part.components.range());
             let end = self.mark();

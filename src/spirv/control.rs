@@ -57,6 +57,7 @@ pub enum Frame {
         first_slot: Slot,
         /// The caller's block and the position of the call.
         caller: Option<(BlockId, usize)>,
+        caller_start: u32,
     },
 }
 
@@ -121,6 +122,7 @@ impl Translator<'_> {
             first_block,
             first_slot: self.b.slot_count(),
             caller,
+            caller_start: std::mem::replace(&mut self.call_start, self.steps as u32),
         });
         Ok(Next::Run(first_block, start))
     }
@@ -215,11 +217,9 @@ impl Translator<'_> {
     fn natural_end(&self, targets: [BlockId; 2]) -> Result<BlockId> {
         let marked = targets.into_iter().find(|&target| self.t.outline.blocks[target].frame != 0);
         marked.map(Ok).unwrap_or_else(|| match self.t.frames.last() {
-            Some(
-                &(Frame::If { merge: end, .. }
-                | Frame::Body { end, .. }
-                | Frame::Loop { header: end, .. }),
-            ) => Ok(end),
+            Some(&(Frame::If { merge: end, .. } | Frame::Body { end, .. } | Frame::Loop { header: end, .. })) => {
+                Ok(end)
+            }
             Some(Frame::Switch(switch)) => Ok(switch.merge),
             _ => Err(error!(Invalid, "a conditional branch has no merge block")),
         })
@@ -303,6 +303,8 @@ impl Translator<'_> {
     /// Starts a block whose arguments are ready.
     pub(super) fn enter(&mut self, target: BlockId) -> Result<Next> {
         let block = self.t.outline.blocks[target];
+        ensure!(block.entered <= self.call_start, Invalid, "the branches to block {} are not structured", block.label);
+        self.t.outline.blocks[target].entered = self.steps as u32;
         if block.merge != 0 {
             let merge = Inst::read(self.words, block.merge as usize)?;
             if merge.op == Op::LoopMerge {
@@ -382,7 +384,8 @@ impl Translator<'_> {
                 self.resume(merge, outer)
             }
             Frame::Switch(switch) => self.next_case(switch),
-            Frame::Call { first_block, first_slot, caller, .. } => {
+            Frame::Call { first_block, first_slot, caller, caller_start, .. } => {
+                self.call_start = caller_start;
                 self.t.outline.blocks[first_block].is_running = false;
                 self.b.free_slots_from(first_slot);
                 self.b.close_block(&mut self.t.arguments);

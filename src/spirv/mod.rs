@@ -76,6 +76,8 @@ struct Translator<'a> {
     preserve_special_floats: bool,
     /// How many SPIR-V instructions have been translated.
     steps: usize,
+    /// The step at which the function that is being inlined began.
+    call_start: u32,
 }
 
 /// Fills the builder with the entry point's code, and `kernel` with its interface.
@@ -103,6 +105,7 @@ pub fn translate(
         explicit_shared_layout: false,
         preserve_special_floats: false,
         steps: 0,
+        call_start: 0,
     };
     let function = translator.declarations(entry)?;
     translator.entry_function(function)

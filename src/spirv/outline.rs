@@ -1,6 +1,6 @@
 //! One quick sweep over the functions: where their blocks lie, and which variables each block writes.
 
-use spirv::Op;
+use spirv::{Op, StorageClass};
 
 use super::words::{HEADER_WORDS, Inst};
 use crate::Result;
@@ -25,6 +25,8 @@ pub struct Block {
     /// One more than the index of the open frame that a branch here ends or leaves, or 0.
     pub frame: u32,
     visited: u32,
+    /// The translator's step at which it was last entered, or 0.
+    pub entered: u32,
     /// For a function's first block: the function is being inlined.
     pub is_running: bool,
 }
@@ -94,12 +96,18 @@ impl Outline {
         self.walks = 0;
         self.has_early_joins = false;
         let mut block = Block::default();
-        let mut in_function = false;
+        let (mut in_function, mut first_block) = (false, 0);
         while at < words.len() {
             let inst = Inst::read(words, at)?;
             at = inst.end();
             match inst.op {
-                Op::Variable | Op::FunctionParameter => self.note(inst.word(1), Kind::Pointer, inst.word(1)),
+                Op::FunctionParameter => self.note(inst.word(1), Kind::Pointer, inst.word(1)),
+                Op::Variable => {
+                    let is_local = inst.word(2) == StorageClass::Function as u32;
+                    let is_in_place = is_local == in_function && self.blocks.len() == first_block;
+                    ensure!(is_in_place, Invalid, "variable {} is declared in the wrong place", inst.word(1));
+                    self.note(inst.word(1), Kind::Pointer, inst.word(1));
+                }
                 Op::AccessChain
                 | Op::InBoundsAccessChain
                 | Op::PtrAccessChain
@@ -135,6 +143,7 @@ impl Outline {
                         block = Block { label: inst.word(0), start: at as u32, writes, ..Block::default() };
                     } else if inst.op == Op::Function {
                         self.note(inst.word(1), Kind::Function, at as u32);
+                        first_block = self.blocks.len();
                     }
                 }
                 Op::Branch

@@ -77,7 +77,12 @@ impl Translator<'_> {
     #[inline]
     pub(super) fn pointer(&mut self, id: u32) -> Result<Pointer> {
         match self.def(id) {
-            Def::Pointer(pointer) => Ok(self.t.pointers[pointer]),
+            Def::Pointer(pointer) => {
+                let pointer = self.t.pointers[pointer];
+                let is_freed = matches!(pointer.root, Root::Slots(slots) if slots.end > self.b.slot_count());
+                ensure!(!is_freed, Invalid, "id {id} belongs to another function");
+                Ok(pointer)
+            }
             Def::Unplaced(at) => self.place_variable(Inst::read(self.words, at as usize)?),
             _ => self.pointer_from_value(id),
         }

@@ -68,6 +68,7 @@ pub struct TypeInfo {
     pub is_block: bool,
     pub is_buffer_block: bool,
     pub has_array: bool,
+    pub has_open_array: bool,
     /// The instruction that declared an unsupported type, if it is or holds one.
     pub unsupported: Option<Op>,
     depth: u8,
@@ -194,6 +195,7 @@ impl TypeInfo {
         is_block: false,
         is_buffer_block: false,
         has_array: false,
+        has_open_array: false,
         unsupported: None,
         depth: 0,
     };
@@ -275,6 +277,7 @@ impl Translator<'_> {
             components: of.components.saturating_mul(length),
             size: of.size.saturating_mul(length),
             has_array: of.has_array || kind == Kind::Array,
+            has_open_array: of.has_open_array || length == 0,
             depth: of.depth + 1,
             ..of
         })
@@ -298,6 +301,7 @@ impl Translator<'_> {
             info.size = natural_offset.saturating_add(of.size);
             info.align = info.align.max(of.align);
             info.has_array |= of.has_array;
+            info.has_open_array |= of.has_open_array;
             info.unsupported = info.unsupported.or(of.unsupported);
             info.depth = info.depth.max(of.depth + 1);
         }

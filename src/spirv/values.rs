@@ -86,8 +86,14 @@ impl Translator<'_> {
                 .unsupported
                 .map_or_else(|| error!(Invalid, "the result does not have its declared type"), unsupported));
         }
-        ensure!(self.mark() < MAX_POOL, Limit, "the shader's values have more than {MAX_POOL} scalars");
+        self.check_pool()?;
         self.define(inst.word(1), Def::Value(Operand { ty, components }))
+    }
+
+    #[inline]
+    pub(super) fn check_pool(&self) -> Result<()> {
+        ensure!(self.mark() < MAX_POOL, Limit, "the shader's values have more than {MAX_POOL} scalars");
+        Ok(())
     }
 
     pub(super) fn set_scalars(&mut self, inst: Inst, scalars: &[Value]) -> Result<()> {
@@ -127,6 +133,7 @@ impl Translator<'_> {
 
     pub(super) fn push_blank(&mut self, ty: TypeId, undefined: bool) -> Result<()> {
         self.check_flat(ty)?;
+        self.check_pool()?;
         self.t.types.for_each_component(ty, &mut |ty, is_shared_offset| {
             // Offset 0 of shared memory is a real place, so the null pointer is another.
             let value = if undefined {

@@ -1,6 +1,6 @@
 //! Each kind of bad input costs one line that names the file and the cause, and the batch goes on.
 
-use spirv::Op;
+use spirv::{Op, StorageClass};
 
 use crate::sandbox::{Sandbox, module, shader};
 
@@ -37,6 +37,22 @@ fn invalid() {
     let sandbox = refuses(bytemuck::cast_slice(&undefined_ids), "invalid SPIR-V", "1 invalid");
     sandbox.wavesmith("compile in --skip-unsupported", 1);
     refuses(bytemuck::cast_slice(&module(&[], &[])), "entry point", "1 invalid");
+}
+
+#[test]
+fn a_cycle_that_is_no_loop() {
+    let cycle = [(Op::Branch, &[100][..]), (Op::Label, &[100]), (Op::Branch, &[100]), (Op::Label, &[101])];
+    refuses(bytemuck::cast_slice(&module(&["main"], &cycle)), "block 100 are not structured", "1 invalid");
+}
+
+#[test]
+fn a_variable_in_the_wrong_place() {
+    let late =
+        [(Op::Branch, &[100][..]), (Op::Label, &[100]), (Op::Variable, &[1, 101, StorageClass::Function as u32])];
+    let shared = [(Op::Variable, &[1, 101, StorageClass::Workgroup as u32][..])];
+    for body in [&late[..], &shared] {
+        refuses(bytemuck::cast_slice(&module(&["main"], body)), "101 is declared in the wrong place", "1 invalid");
+    }
 }
 
 #[test]
