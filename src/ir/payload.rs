@@ -80,6 +80,8 @@ bitflags::bitflags! {
         const ARGUMENT = 1 << 2;
         /// A load of fewer than four bytes extends the sign.
         const SIGNED = 1 << 3;
+        /// For the front end alone: another pointer may write here, whatever this one's decorations say.
+        const ALIASED = 1 << 4;
     }
 }
 

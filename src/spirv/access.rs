@@ -190,8 +190,8 @@ impl Translator<'_> {
 
     /// The resource, offset and access for a scalar in memory.
     pub(super) fn address(&mut self, pointer: &Pointer, scalar: Scalar) -> Result<([Value; 2], Access)> {
-        let mut flags = pointer.flags - AccessFlags::ARGUMENT;
-        if flags.contains(AccessFlags::COHERENT) {
+        let mut flags = pointer.flags - AccessFlags::ARGUMENT - AccessFlags::ALIASED;
+        if pointer.flags.intersects(AccessFlags::COHERENT | AccessFlags::ALIASED) {
             flags -= AccessFlags::READ_ONLY;
         }
         let (space, resource) = match pointer.root {

@@ -10,6 +10,7 @@ use crate::Result;
 use crate::builder::Builder;
 use crate::error::ensure;
 use crate::ir::{Op, Relation, Type, Value};
+use crate::object::RoundMode;
 
 /// How an instruction is computed.
 #[derive(Clone, Copy)]
@@ -174,9 +175,16 @@ impl Translator<'_> {
         if class == Class::Float {
             self.choose_exactness(inst);
         }
-        let truncates = inst.op == SpirvOp::FConvert
-            && to.ir == Type::B16
-            && self.t.decorations.get(inst.word(1), Decoration::FPRoundingMode) == Some(FPRoundingMode::RTZ as u32);
+        let narrows = inst.op == SpirvOp::FConvert && to.ir == Type::B16;
+        let rounding = narrows.then(|| self.t.decorations.get(inst.word(1), Decoration::FPRoundingMode)).flatten();
+        let truncates = rounding == Some(FPRoundingMode::RTZ as u32);
+        let is_the_mode = rounding == Some(FPRoundingMode::RTE as u32)
+            && self.kernel.float_mode.round_16_64 == RoundMode::NearestEven;
+        ensure!(
+            rounding.is_none() || truncates || is_the_mode,
+            Unsupported,
+            "an FPRoundingMode other than RTZ or the shader's own"
+        );
         let mark = self.mark();
         for index in 0..count {
             let (x, y) = (self.broadcast(operands[0].0, index), self.broadcast(operands[1].0, index));

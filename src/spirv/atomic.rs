@@ -98,6 +98,13 @@ impl Translator<'_> {
     }
 }
 
+#[inline]
+pub fn is_read_modify_write(op: SpirvOp) -> bool {
+    use SpirvOp::*;
+    (AtomicExchange as u32..=AtomicXor as u32).contains(&(op as u32))
+        || matches!(op, AtomicFAddEXT | AtomicFMinEXT | AtomicFMaxEXT)
+}
+
 fn kind(op: SpirvOp) -> AtomicKind {
     use SpirvOp::*;
     match op {

@@ -22,6 +22,8 @@ pub struct Decorations {
     /// One more than the index of each id's newest entry.
     newest: Vec<u32>,
     entries: Vec<Entry>,
+    /// Something is `Coherent` or `Volatile`.
+    pub any_coherent: bool,
 }
 
 impl Decorations {
@@ -29,10 +31,12 @@ impl Decorations {
         self.newest.clear();
         self.newest.resize(id_bound, 0);
         self.entries.clear();
+        self.any_coherent = false;
     }
 
     pub fn add(&mut self, id: u32, member: u32, kind: Option<Decoration>, value: u32) -> Result<()> {
         let newest = self.newest.get_mut(id as usize).ok_or_else(|| error!(Invalid, "id {id} is past the bound"))?;
+        self.any_coherent |= matches!(kind, Some(Decoration::Coherent | Decoration::Volatile));
         self.entries.push(Entry { member, kind, value, next: *newest });
         *newest = self.entries.len() as u32;
         Ok(())
@@ -52,6 +56,11 @@ impl Decorations {
     #[inline]
     pub fn get(&self, id: u32, kind: Decoration) -> Option<u32> {
         self.of(id).find(|entry| entry.member == WHOLE && entry.kind == Some(kind)).map(|entry| entry.value)
+    }
+
+    /// The set and the binding.
+    pub fn binding(&self, id: u32) -> Option<(u32, u32)> {
+        self.get(id, Decoration::DescriptorSet).zip(self.get(id, Decoration::Binding))
     }
 
     pub fn has(&self, id: u32, kind: Decoration) -> bool {

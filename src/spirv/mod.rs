@@ -54,6 +54,8 @@ pub struct Tables {
     constant_tables: Vec<variable::ConstantTable>,
     /// The slots of the module's private variables that some function writes.
     written_globals: Vec<u32>,
+    /// The set and binding of each buffer that some function writes.
+    written_bindings: Vec<(u32, u32)>,
     /// The shared variables that start as zeros.
     cleared_variables: Vec<u32>,
     frames: Vec<control::Frame>,
@@ -122,6 +124,7 @@ impl Tables {
         self.constant_arrays.clear();
         self.constant_tables.clear();
         self.written_globals.clear();
+        self.written_bindings.clear();
         self.cleared_variables.clear();
         self.frames.clear();
         self.cases.clear();
@@ -174,25 +177,8 @@ impl Translator<'_> {
             IAddCarry | ISubBorrow | UMulExtended | SMulExtended => self.extended_arithmetic(inst),
             SDot | UDot | SUDot | SDotAccSat | UDotAccSat | SUDotAccSat => self.integer_dot(inst),
             ControlBarrier | MemoryBarrier => self.barrier(inst),
-            AtomicLoad
-            | AtomicStore
-            | AtomicExchange
-            | AtomicCompareExchange
-            | AtomicCompareExchangeWeak
-            | AtomicIIncrement
-            | AtomicIDecrement
-            | AtomicIAdd
-            | AtomicISub
-            | AtomicSMin
-            | AtomicUMin
-            | AtomicSMax
-            | AtomicUMax
-            | AtomicAnd
-            | AtomicOr
-            | AtomicXor
-            | AtomicFAddEXT
-            | AtomicFMinEXT
-            | AtomicFMaxEXT => self.atomic(inst),
+            AtomicLoad | AtomicStore => self.atomic(inst),
+            op if atomic::is_read_modify_write(op) => self.atomic(inst),
             op if group::is_group_operation(op) => self.group_operation(inst),
             _ => self.arithmetic(inst),
         }

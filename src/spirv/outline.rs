@@ -39,6 +39,7 @@ struct Facts {
     kind: Kind,
     /// For a root: it is written, or passed on.
     is_written: bool,
+    is_parameter: bool,
     /// For a label: the branches to it, less those that a merge instruction accounts for.
     branches: i16,
 }
@@ -73,6 +74,8 @@ pub struct Outline {
     has_early_joins: bool,
     /// The blocks that the last walk reached.
     pub reached: Vec<BlockId>,
+    /// Something is written through a pointer that is not known to lead into a variable, such as a device address.
+    pub has_untraced_writes: bool,
 }
 
 /// The labels that a terminator other than a switch leads to.
@@ -93,7 +96,7 @@ impl Outline {
         self.facts.resize(words[3] as usize, Facts::default());
         self.blocks.clear();
         self.writes.clear();
-        self.walks = 0;
+        (self.walks, self.has_untraced_writes) = (0, false);
         self.has_early_joins = false;
         let mut block = Block::default();
         let (mut in_function, mut first_block) = (false, 0);
@@ -101,7 +104,10 @@ impl Outline {
             let inst = Inst::read(words, at)?;
             at = inst.end();
             match inst.op {
-                Op::FunctionParameter => self.note(inst.word(1), Kind::Pointer, inst.word(1)),
+                Op::FunctionParameter => {
+                    self.note(inst.word(1), Kind::Pointer, inst.word(1));
+                    self.facts.get_mut(inst.word(1) as usize).into_iter().for_each(|facts| facts.is_parameter = true);
+                }
                 Op::Variable => {
                     let is_local = inst.word(2) == StorageClass::Function as u32;
                     let is_in_place = is_local == in_function && self.blocks.len() == first_block;
@@ -115,11 +121,12 @@ impl Outline {
                 | Op::CopyObject => {
                     self.root(inst.word(2)).into_iter().for_each(|root| self.note(inst.word(1), Kind::Pointer, root));
                 }
-                Op::Store => self.write(inst.word(0), Some(inst.word(1))),
-                Op::CopyMemory => self.write(inst.word(0), None),
+                Op::Store => self.store(inst.word(0), Some(inst.word(1))),
+                Op::CopyMemory | Op::AtomicStore => self.store(inst.word(0), None),
+                op if super::atomic::is_read_modify_write(op) => self.store(inst.word(2), None),
                 // `Modf` and `Frexp` write through their last operand.
                 Op::ExtInst if inst.operands.len() == 6 && matches!(inst.word(3), 35 | 51) => {
-                    self.write(inst.word(5), None)
+                    self.store(inst.word(5), None)
                 }
                 Op::FunctionCall => {
                     self.writes.push(CALL);
@@ -198,6 +205,11 @@ impl Outline {
             Kind::Assigned => Some(pointer),
             _ => None,
         }
+    }
+
+    fn store(&mut self, pointer: u32, value: Option<u32>) {
+        self.has_untraced_writes |= self.root(pointer).is_none_or(|root| self.facts(root).is_parameter);
+        self.write(pointer, value);
     }
 
     fn write(&mut self, pointer: u32, value: Option<u32>) {

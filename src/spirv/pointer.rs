@@ -99,7 +99,14 @@ impl Translator<'_> {
             (StorageClass::Workgroup, &[offset]) => (Root::Shared, Value::NONE, offset),
             _ => return Err(error!(Invalid, "a {class:?} pointer is chosen at run time")),
         };
-        Ok(Pointer { base, index, ..Pointer::new(root, operand.ty, pointee) })
+        // The variable that it came from is unknown, and so are its decorations. A block's members have their own.
+        let mut flags = AccessFlags::empty();
+        flags.set(
+            AccessFlags::COHERENT,
+            self.t.decorations.any_coherent && !(root == Root::Device && self.t.types[pointee].is_block),
+        );
+        flags.set(AccessFlags::ALIASED, self.t.outline.has_untraced_writes);
+        Ok(Pointer { base, index, flags, ..Pointer::new(root, operand.ty, pointee) })
     }
 
     pub(super) fn whole_offset(&mut self, pointer: &Pointer) -> Value {

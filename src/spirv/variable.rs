@@ -45,6 +45,9 @@ impl Translator<'_> {
             self.explicit_shared_layout |= self.t.types[pointee].is_block;
             self.t.cleared_variables.extend((inst.word(3) != 0).then_some(inst.word(1)));
         }
+        if !matches!(self.t.outline.writes_to(inst.word(1)), Writes::Never) {
+            self.t.written_bindings.extend(self.t.decorations.binding(inst.word(1)));
+        }
         self.define(inst.word(1), Def::Unplaced(inst.at as u32))
     }
 
@@ -139,14 +142,15 @@ impl Translator<'_> {
 
     fn buffer_variable(&mut self, id: u32, class: StorageClass, mut pointer: Pointer) -> Result<Pointer> {
         let decorations = &self.t.decorations;
-        let place = decorations.get(id, Decoration::DescriptorSet).zip(decorations.get(id, Decoration::Binding));
-        let (set, binding) = place.ok_or_else(|| error!(Invalid, "buffer {id} has no set and binding"))?;
+        let (set, binding) =
+            decorations.binding(id).ok_or_else(|| error!(Invalid, "buffer {id} has no set and binding"))?;
         let info = self.t.types[pointer.pointee];
         if class == StorageClass::Uniform && !info.is_buffer_block {
             pointer.flags |= AccessFlags::READ_ONLY;
         }
-        if decorations.has(id, Decoration::Aliased) {
-            pointer.flags |= AccessFlags::COHERENT;
+        // GLSL can declare one binding twice, and then writes no `Aliased`.
+        if decorations.has(id, Decoration::Aliased) || self.t.written_bindings.contains(&(set, binding)) {
+            pointer.flags |= AccessFlags::ALIASED;
         }
         let arguments = self.b.input(Input::Arguments);
         if info.kind == Kind::Array {

@@ -1,4 +1,4 @@
-//! Valid shapes that glslang does not write.
+//! Valid shapes that are rare, or that glslang does not write.
 
 use super::shader::{Shader, expect_y};
 use crate::support::Random;
@@ -166,4 +166,32 @@ fn constant_indices_that_lead_4_gib_from_an_address() {
         %result = OpIAdd %uint %first %second";
     let dispatch = assembled("far-indices", declarations, main).dispatch(1).buffer(0, &[0u32; 64]);
     expect_y(dispatch.file("--address=0:0+0", &[21u32]), [42; 64]);
+}
+
+#[test]
+fn a_read_only_block_sees_stores_through_another_declaration_of_its_binding() {
+    let declarations = "layout(binding = 1) readonly buffer Again { uint again[]; };";
+    let main = "y[id] = x[id];
+        uint before = again[id];
+        y[id] = before + 1;
+        y[id] = again[id] * 2 - before;";
+    let x = Random::new().dwords(64);
+    Shader::x_to_y("binding-twice", 64, declarations, main).expect(1, &x, x.iter().map(|own| own.wrapping_add(2)));
+}
+
+#[test]
+fn a_read_only_reference_sees_stores_through_another() {
+    let source = "layout(local_size_x = 64) in;
+        layout(buffer_reference) readonly buffer Source { uint from[]; };
+        layout(buffer_reference) buffer Target { uint to[]; };
+        layout(push_constant) uniform Push { Target target; };
+        layout(binding = 1) buffer Y { uint y[]; };
+        void main() {
+            uint own = gl_LocalInvocationIndex, before = Source(target).from[own];
+            target.to[own] = before + 1;
+            y[own] = Source(target).from[own] * 2 - before;
+        }";
+    let x = Random::new().dwords(64);
+    let dispatch = Shader::glsl("reference-twice", source).dispatch(1).push(&[0, 0]).file("--address=push+0", &x);
+    expect_y(dispatch, x.iter().map(|own| own.wrapping_add(2)));
 }
