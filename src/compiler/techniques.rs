@@ -7,6 +7,7 @@
 //! ; budget: 24 32         VGPRs and SGPRs
 //! ; on: 2 v_mov_b32       so many lines hold this text when the technique is on
 //! ; off: 3 v_mov_b32      and when it alone is off
+//! ; needs the technique   such a program is never made with it off
 //! ```
 
 use std::fs;
@@ -30,7 +31,8 @@ fn check(path: &Path, technique: Optimizations) -> std::result::Result<(), Strin
         |name: &'static str| text.lines().filter_map(move |line| line.strip_prefix(name)?.trim().split_once(' '));
     let budget = directives("; budget:").next().map(|(vgprs, sgprs)| (vgprs.parse().unwrap(), sgprs.parse().unwrap()));
     assert!(directives("; on:").next().is_some(), "{} expects nothing", path.display());
-    for (mode, disabled) in [("; on:", Optimizations::empty()), ("; off:", technique)] {
+    let modes = if text.contains("; needs the technique") { 1 } else { 2 };
+    for (mode, disabled) in [("; on:", Optimizations::empty()), ("; off:", technique)].into_iter().take(modes) {
         let (max_vgprs, max_sgprs) = budget.unzip();
         let options = Options { disabled, max_vgprs, max_sgprs, verify: true, keep_ir: true, ..Options::default() };
         let output = compile(&text, &options).map_err(|error| format!("{mode} {error}"))?;

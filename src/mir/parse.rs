@@ -1,7 +1,7 @@
 //! Reads the text form of the machine IR.
 //!
 //! ```text
-//! wave64                                       ; optional, like `wave_wide 2` and `scratch 16`
+//! wave64                                       ; optional, like `partial_definitions`, `wave_wide 2` and `scratch 16`
 //! b0:
 //!     [t0:S32 t1:S32] t2:S32 t3:V32 = p_start  ; brackets make a tuple; a first definition gives the class
 //!     t4:S64 = s_mov_b64 exec
@@ -89,6 +89,7 @@ impl Parser {
         match *words {
             [] => {}
             ["wave64"] => self.program.wave = WaveSize::W64,
+            ["partial_definitions"] => self.program.has_partial_definitions = true,
             ["wave_wide", count] => self.program.wave_wide = number(count)?,
             ["scratch", bytes] => self.program.scratch_bytes = number(bytes)?,
             [label, ref params @ ..] if let Some(name) = label.strip_suffix(':') => self.start_block(name, params)?,

@@ -83,6 +83,9 @@ impl Display for Program {
         if self.wave == WaveSize::W64 {
             writeln!(f, "wave64")?;
         }
+        if self.has_partial_definitions {
+            writeln!(f, "partial_definitions")?;
+        }
         let reserved = [("wave_wide", self.wave_wide.into()), ("scratch", self.scratch_bytes)];
         reserved
             .into_iter()
