@@ -27,3 +27,9 @@ pub use wait::{Depctr, Waitcnt};
 
 /// The `s_sendmsg` immediate with which a wave gives up its VGPRs before its stores have finished.
 pub const MESSAGE_DEALLOC_VGPRS: i32 = 3;
+
+/// The largest immediate offset of a buffer, a global or scratch, an LDS and a scalar access.
+pub const BUFFER_OFFSET: u32 = 0xfff;
+pub const FLAT_OFFSET: u32 = 0xfff;
+pub const LDS_OFFSET: u32 = 0xffff;
+pub const SCALAR_OFFSET: u32 = 0xf_ffff;

@@ -2,11 +2,10 @@
 
 use super::Lowering;
 use crate::emit::Accesses;
-use crate::isa::{Inst, Mods, Op, Reg, Traits, Type};
+use crate::isa::{FLAT_OFFSET, Inst, Mods, Op, Reg, Traits, Type};
 use crate::mir::{Bank, Class, Program};
 
-/// The largest immediate offset of a scratch access.
-const SCRATCH_OFFSET: i32 = 0xfff;
+const SCRATCH_OFFSET: i32 = FLAT_OFFSET as i32;
 
 /// Memory and mixed-precision instructions name the upper half of a register in their own ways.
 #[inline]

@@ -9,7 +9,7 @@ use bumpalo::collections::Vec as BumpVec;
 use super::Liveness;
 use super::affinity::{Affinities, NO_TUPLE, window_of};
 use super::edges::BlockExit;
-use super::file::{Budget, FIRST_VECTOR, NO_UNIT, RegisterFile, Unit, VCC, Window, contains_run, set_run};
+use super::file::{Budget, FIRST_VECTOR, NO_UNIT, RegisterFile, Unit, VCC, Window, set_run};
 use crate::Optimizations;
 use crate::arena::{Column, Handle, Span};
 use crate::isa::{Format, Op, Type};
@@ -289,7 +289,7 @@ impl Allocator<'_> {
             self.start(defs);
         } else {
             if shape.has_tuple {
-                self.line_up(shape, None)?;
+                self.line_up(shape)?;
             }
             // Moves before the instruction may not use what it frees, so all places are found before any is taken.
             let mut places = [NO_UNIT; 2];
@@ -366,9 +366,5 @@ impl Allocator<'_> {
                 self.scratch.push((temp, old));
             }
         }
-    }
-
-    pub fn is_free_at(&self, exit: &BlockExit, unit: Unit, size: u16) -> bool {
-        contains_run(&exit.free, unit, size)
     }
 }

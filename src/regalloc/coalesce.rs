@@ -24,15 +24,15 @@ struct Coalescer<'a, 'b> {
     dominators: [Dominators<'a>; 2],
     replacement: &'a mut [Temp],
     latest: [Option<(Operand, Temp)>; REMEMBERED],
-    removed: u32,
+    any_removed: bool,
 }
 
-/// Returns how many moves it removed.
 #[inline(never)]
-pub fn coalesce(program: &mut Program, usage: &mut Usage, bump: &Bump) -> u32 {
+pub fn coalesce(program: &mut Program, usage: &mut Usage, bump: &Bump) {
     let dominators = [EdgeKind::LINEAR, EdgeKind::LOGICAL].map(|graph| Dominators::new(program, graph, bump));
     let replacement = bump.alloc_slice_fill_with(program.class.len(), Temp::new);
-    let mut coalescer = Coalescer { program, usage, dominators, replacement, latest: [None; REMEMBERED], removed: 0 };
+    let mut coalescer =
+        Coalescer { program, usage, dominators, replacement, latest: [None; REMEMBERED], any_removed: false };
     for block in coalescer.program.blocks.handles() {
         for inst in coalescer.program.blocks[block].insts.handles::<Inst>() {
             if matches!(coalescer.program.insts.op[inst], Op::v_mov_b32 | Op::v_mov_b16 | Op::s_mov_b32 | Op::s_mov_b64)
@@ -41,11 +41,10 @@ pub fn coalesce(program: &mut Program, usage: &mut Usage, bump: &Bump) -> u32 {
             }
         }
     }
-    if coalescer.removed != 0 {
+    if coalescer.any_removed {
         let temps = coalescer.program.operands.iter_mut().filter(|operand| operand.kind == Kind::Temp);
         temps.for_each(|operand| operand.value = coalescer.replacement[operand.value as usize].0);
     }
-    coalescer.removed
 }
 
 /// The vector operation that does what a scalar one does, and whether it takes the sources in reverse.
@@ -81,7 +80,7 @@ impl Coalescer<'_, '_> {
             }
             _ => false,
         };
-        self.removed += u32::from(removed);
+        self.any_removed |= removed;
     }
 
     /// Lets the readers of a move read a temporary that has its value already: the source, or an earlier copy of it.

@@ -1,7 +1,7 @@
 //! Carries the allocation from block to block, and finds the moves that each edge needs.
 
 use super::assign::{Allocator, EdgeMoves, Move, OutOfRegisters};
-use super::file::{NO_UNIT, Unit, UnitSet, bank_of, set_run};
+use super::file::{NO_UNIT, Unit, UnitSet, bank_of, contains_run, set_run};
 use crate::arena::{Handle, Span};
 use crate::mir::{Bank, Block, Edge, EdgeKind, Inst, Shape, Temp};
 
@@ -144,7 +144,7 @@ impl Allocator<'_> {
         let exit = &self.exits[info.from.index()];
         let can_hoist = self.out.moves[first..]
             .iter()
-            .all(|part| bank_of(part.to) == Bank::Vector && self.is_free_at(exit, part.to, part.size));
+            .all(|part| bank_of(part.to) == Bank::Vector && contains_run(&exit.free, part.to, part.size));
         self.out.edges[edge] = EdgeMoves { moves: Span::new(first, self.out.moves.len()), can_hoist };
     }
 }

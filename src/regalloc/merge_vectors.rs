@@ -40,14 +40,13 @@ struct Merger<'a, 'b> {
     vectors: Vec<'a, Vector>,
     /// Whether each temporary has its place in a vector.
     is_placed: &'a mut [bool],
-    merged: u32,
 }
 
-/// Leaves the merged tuples in [`Program::layouts`], and returns how many consumers it rewrote.
+/// Leaves the merged tuples in [`Program::layouts`].
 #[inline(never)]
-pub fn merge_vectors(program: &mut Program, usage: &mut Usage, bump: &Bump) -> u32 {
+pub fn merge_vectors(program: &mut Program, usage: &mut Usage, bump: &Bump) {
     let is_placed = bump.alloc_slice_fill_copy(program.class.len(), false);
-    let mut merger = Merger { program, usage, vectors: Vec::new_in(bump), is_placed, merged: 0 };
+    let mut merger = Merger { program, usage, vectors: Vec::new_in(bump), is_placed };
     // A copy has its value only in the lanes of its own block.
     for block in merger.program.blocks.handles() {
         for inst in merger.program.blocks[block].insts.handles::<Inst>() {
@@ -61,7 +60,6 @@ pub fn merge_vectors(program: &mut Program, usage: &mut Usage, bump: &Bump) -> u
             merger.program.layouts.push(layout);
         }
     }
-    merger.merged
 }
 
 impl Merger<'_, '_> {
@@ -178,7 +176,6 @@ impl Merger<'_, '_> {
         slots[..before].iter().rev().for_each(|&slot| vector.slots.insert(0, slot));
         vector.slots.iter().for_each(|slot| self.is_placed[slot.temp.index()] = true);
         (vector.last_use, vector.is_merged) = (inst, true);
-        self.merged += 1;
         true
     }
 
@@ -204,7 +201,6 @@ impl Merger<'_, '_> {
         }
         self.program.operands[middle].flags -= OperandFlags::JOINED;
         self.program.insts.shape[inst].has_tuple = slots.len() > 2;
-        self.merged += 1;
         true
     }
 }

@@ -27,16 +27,13 @@ impl Allocator<'_> {
         start.is_multiple_of(window.align()) && temps(members).try_fold(start, follows).is_some()
     }
 
-    /// Puts the members of each tuple of uses side by side. With `only`, those of one bank.
-    pub(super) fn line_up(&mut self, shape: Shape, only: Option<Bank>) -> Result<(), OutOfRegisters> {
+    /// Puts the members of each tuple of uses side by side.
+    pub(super) fn line_up(&mut self, shape: Shape) -> Result<(), OutOfRegisters> {
         let program = self.program;
         let mut locked = UnitSet::ZERO;
         for members in tuples(program.operands(shape.uses())).filter(|members| members.len() > 1) {
             let window = window_of(program, members);
-            if only.is_none_or(|bank| bank == window.bank)
-                && !self.is_lined_up(members, window)
-                && self.clear(window, members, &[], &locked).is_none()
-            {
+            if !self.is_lined_up(members, window) && self.clear(window, members, &[], &locked).is_none() {
                 self.repack(shape, window.bank, None)?;
             }
             set_run(&mut locked, self.unit[members[0].value as usize], window.size, true);

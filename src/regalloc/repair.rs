@@ -33,18 +33,17 @@ struct Repair<'a> {
     insertions: Vec<'a, Insertion>,
 }
 
-/// Returns how many phis or crossings it added.
 #[inline(never)]
-pub fn repair_ssa(program: &mut Program, spare: &mut Instructions, with_phis: bool, bump: &Bump) -> usize {
+pub fn repair_ssa(program: &mut Program, spare: &mut Instructions, with_phis: bool, bump: &Bump) {
     if !program.has_partial_definitions && program.edges.iter().all(|edge| edge.kind.contains(EdgeKind::BOTH)) {
-        return 0;
+        return;
     }
     let (logical, linear) =
         (Dominators::new(program, EdgeKind::LOGICAL, bump), Dominators::new(program, EdgeKind::LINEAR, bump));
     // Up to the first block where the two trees differ, every use is right.
     let may_be_broken =
         |&block: &Block| program.has_partial_definitions || !linear.dominates(logical.parent(block), block);
-    let Some(first) = program.blocks.handles().find(may_be_broken) else { return 0 };
+    let Some(first) = program.blocks.handles().find(may_be_broken) else { return };
     let temps = program.class.len();
     let (defined_in, newest) = (bump.alloc_slice_fill_copy(temps, None), bump.alloc_slice_fill_copy(temps, None));
     let (stand_ins, insertions) = (Vec::new_in(bump), Vec::new_in(bump));
@@ -61,7 +60,6 @@ pub fn repair_ssa(program: &mut Program, spare: &mut Instructions, with_phis: bo
     } else {
         repair.program.splice(&mut repair.insertions, spare);
     }
-    repair.stand_ins.len()
 }
 
 impl Repair<'_> {

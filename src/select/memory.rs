@@ -9,17 +9,11 @@ use super::source::{Derived, Source};
 use crate::arena::Handle;
 use crate::emit::Accesses;
 use crate::ir::{Access, AccessFlags, Barrier, Op as Ir, Space, Type, Value};
-use crate::isa::{Flags, Mods, Op};
+use crate::isa::{BUFFER_OFFSET, FLAT_OFFSET, Flags, LDS_OFFSET, Mods, Op, SCALAR_OFFSET};
 use crate::mir::{Class, Operand, OperandFlags};
 use crate::opt::{Group, Spread};
 
 const NONE: Value = Value::NONE;
-
-/// The largest immediate offsets.
-const BUFFER_OFFSET: u32 = 0xfff;
-const FLAT_OFFSET: u32 = 0xfff;
-const LDS_OFFSET: u32 = 0xffff;
-const SCALAR_OFFSET: u32 = 0xf_ffff;
 
 #[derive(Clone, Copy)]
 struct Place {
