@@ -61,6 +61,12 @@ impl Op {
         matches!(self, Op::v_permlane16_b32 | Op::v_permlanex16_b32)
     }
 
+    /// Copies its source, unless a modifier says otherwise.
+    #[inline]
+    pub const fn is_move(self) -> bool {
+        matches!(self, Op::v_mov_b32 | Op::v_mov_b16 | Op::s_mov_b32 | Op::s_mov_b64)
+    }
+
     /// The operation that gives the same result with sources 0 and 1 exchanged.
     pub fn swapped(self) -> Option<Op> {
         let info = self.info();

@@ -163,9 +163,7 @@ impl Lowering<'_> {
             *place = self.reg(index, &mut lowered.literal);
         }
         match op {
-            Op::v_mov_b32 | Op::v_mov_b16 | Op::s_mov_b32 | Op::s_mov_b64 if lowered.mods.flags.is_empty() => {
-                self.copy(lowered)
-            }
+            _ if op.is_move() && lowered.mods.flags.is_empty() => self.copy(lowered),
             Op::s_and_b32 => self.narrow_mask(lowered, Op::s_mov_b32, Op::s_and_saveexec_b32),
             Op::s_and_b64 => self.narrow_mask(lowered, Op::s_mov_b64, Op::s_and_saveexec_b64),
             Op::s_and_not1_b32 => self.narrow_mask(lowered, Op::s_mov_b32, Op::s_and_not0_saveexec_b32),

@@ -60,7 +60,7 @@ impl<'a> Affinities<'a> {
                         .for_each(|tuple| self.head_for_tuple(program, tuple)),
                     // A half that waits for its neighbour keeps a whole register.
                     Op::p_pack if coalesce && has_room(block) => self.head_for_halves(program, defs()[0], uses()),
-                    Op::v_mov_b32 | Op::v_mov_b16 | Op::s_mov_b32 | Op::s_mov_b64 => {
+                    _ if op.is_move() => {
                         let (result, source) = (defs()[0], uses()[0]);
                         let leads_to_phi = result.temp().is_some_and(|temp| self.web(temp).waiting > 1);
                         let is_last_use = source.has(OperandFlags::DIES) && program.insts.mods[inst].flags.is_empty();

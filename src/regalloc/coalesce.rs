@@ -35,8 +35,7 @@ pub fn coalesce(program: &mut Program, usage: &mut Usage, bump: &Bump) {
         Coalescer { program, usage, dominators, replacement, latest: [None; REMEMBERED], any_removed: false };
     for block in coalescer.program.blocks.handles() {
         for inst in coalescer.program.blocks[block].insts.handles::<Inst>() {
-            if matches!(coalescer.program.insts.op[inst], Op::v_mov_b32 | Op::v_mov_b16 | Op::s_mov_b32 | Op::s_mov_b64)
-            {
+            if coalescer.program.insts.op[inst].is_move() {
                 coalescer.visit(block, inst);
             }
         }

@@ -3,7 +3,6 @@
 use bumpalo::Bump;
 
 use crate::arena::Handle;
-use crate::isa::Op;
 use crate::mir::{Block, Inst, Kind, Operand, OperandFlags, Program, Temp};
 
 #[derive(Clone, Copy, Default)]
@@ -58,7 +57,7 @@ impl<'a> Usage<'a> {
     /// What a plain move copies, if it is a constant or all of a temporary that never changes.
     #[inline]
     pub fn moved(&self, program: &Program, inst: Inst) -> Option<Operand> {
-        if !matches!(program.insts.op[inst], Op::v_mov_b32 | Op::v_mov_b16 | Op::s_mov_b32 | Op::s_mov_b64) {
+        if !program.insts.op[inst].is_move() {
             return None;
         }
         let shape = program.insts.shape[inst];

@@ -73,13 +73,22 @@ impl Selector<'_> {
         }
     }
 
+    fn define_result(&mut self, value: Value, class: Class) -> Operands {
+        match self.func.ty[value] {
+            Type::B64 => Operands::from_iter(self.define_pair(value, class)),
+            _ => Operands::from_iter([self.define(value, class)]),
+        }
+    }
+
+    /// Moves a signed offset that no immediate can hold into a 64-bit address.
+    fn absorb_offset(&mut self, address: [Source; 2], offset: &mut u32, is_scalar: bool) -> [Source; 2] {
+        let addend = Source::constant_pair(Type::B64, std::mem::take(offset) as i32 as u64);
+        self.add_wide(Ir::Add, address, addend, is_scalar)
+    }
+
     fn single_load(&mut self, value: Value, place: Place) {
         let (ty, class) = (self.func.ty[value], self.loaded_class(value));
-        let defs = if ty == Type::B64 {
-            joined(self.define_pair(value, class).into_iter())
-        } else {
-            joined([self.define(value, class)].into_iter())
-        };
+        let defs = self.define_result(value, class);
         self.load(place, class, &defs);
         if ty == Type::Bool {
             let mask = self.vector(Op::v_cmp_ne_u32, &[Source::constant(0), defs[0].into()]);
@@ -114,12 +123,7 @@ impl Selector<'_> {
         } else {
             let mut address = self.pair(place.resource);
             if offset > SCALAR_OFFSET {
-                address = self.add_wide(
-                    Ir::Add,
-                    address,
-                    Source::constant_pair(Type::B64, std::mem::take(&mut offset) as i32 as u64),
-                    true,
-                );
+                address = self.absorb_offset(address, &mut offset, true);
             }
             self.append_tuple(&mut operands, &address, Class::S32);
             self.scalar_offset(place.base, &mut 0, 0)
@@ -209,12 +213,7 @@ impl Selector<'_> {
         let (mut address, is_scalar) =
             (self.pair(place.resource), self.shader.spread(place.resource) == Spread::Scalar);
         if (*offset as i32).unsigned_abs() > FLAT_OFFSET {
-            address = self.add_wide(
-                Ir::Add,
-                address,
-                Source::constant_pair(Type::B64, std::mem::take(offset) as i32 as u64),
-                is_scalar,
-            );
+            address = self.absorb_offset(address, offset, is_scalar);
         }
         if is_scalar {
             operands.push(self.vector_offset(place.base, &mut 0, 0));
@@ -310,11 +309,7 @@ impl Selector<'_> {
         let Address { mut operands, mut mods } = self.address(place);
         let mut defs = Operands::new();
         if returns {
-            defs = if ty == Type::B64 {
-                joined(self.define_pair(value, Class::V32).into_iter())
-            } else {
-                joined([self.define(value, Class::V32)].into_iter())
-            };
+            defs = self.define_result(value, Class::V32);
             mods.flags.set(Flags::GLC, space != Space::Shared);
         }
         if returns && space == Space::Buffer {

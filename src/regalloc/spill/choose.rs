@@ -130,6 +130,11 @@ impl<'a> Chooser<'a, '_> {
         }
     }
 
+    fn dismiss_all(&mut self) {
+        self.resident.drain(..).for_each(|temp| self.index[temp.index()] = None);
+        self.units = 0;
+    }
+
     fn define(&mut self, temp: Temp) {
         self.liveness.bit(temp).into_iter().for_each(|bit| self.owner[bit] = temp);
     }
@@ -209,9 +214,7 @@ impl<'a> Chooser<'a, '_> {
 
     fn enter(&mut self, block: Block) -> Result<()> {
         let (program, bank, info) = (self.program, self.bank, &self.program.blocks[block]);
-        while let Some(&temp) = self.resident.last() {
-            self.dismiss(temp);
-        }
+        self.dismiss_all();
         let edges = program
             .incoming(block)
             .map(|edge| &program.edges[edge])
@@ -223,9 +226,7 @@ impl<'a> Chooser<'a, '_> {
                 if count == 0 { self.liveness.is_live_in(temp, block) } else { self.index[temp.index()].is_some() }
             };
             let common = Vec::from_iter_in(self.pool[theirs.range()].iter().copied().filter(stays), self.bump);
-            while let Some(&temp) = self.resident.last() {
-                self.dismiss(temp);
-            }
+            self.dismiss_all();
             common.into_iter().for_each(|temp| self.admit(temp));
         }
         self.needed.clear();
