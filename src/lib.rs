@@ -80,6 +80,7 @@ pub mod format;
 mod ir;
 #[doc(hidden)]
 pub mod isa;
+pub mod limits;
 #[doc(hidden)]
 pub mod lines;
 mod link;
@@ -104,7 +105,7 @@ mod spirv;
 mod stats;
 #[doc(hidden)]
 pub mod target;
-#[cfg(test)]
+#[cfg(any(test, fuzzing))]
 mod text;
 #[doc(hidden)]
 pub mod timing;
@@ -132,4 +133,9 @@ pub use {
     batch::with_compiler,
     options::SpecType,
     passes::{Lap, Pass},
+};
+#[cfg(fuzzing)]
+pub use {
+    ir::{parse as parse_ir, verify as verify_ir},
+    mir::{parse as parse_mir, verify as verify_mir},
 };

@@ -5,7 +5,7 @@
 
 mod graphics;
 mod op;
-#[cfg(test)]
+#[cfg(any(test, fuzzing))]
 mod parse;
 mod payload;
 mod print;
@@ -15,7 +15,7 @@ pub use graphics::{
     ALLOCATION_REQUEST, Attribute, EXPORT_DONE, ImageAccess, ImageFlags, ImageKind, cube, derivative, pack,
 };
 pub use op::{OP_COUNT, Op, Traits};
-#[cfg(test)]
+#[cfg(any(test, fuzzing))]
 pub use parse::parse;
 pub use payload::{
     Access, AccessFlags, AtomicKind, Barrier, CLAMP, EXACT, Input, OUTPUT_SCALE_SHIFT, Relation, Scan, ScanKind, Space,

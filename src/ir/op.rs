@@ -29,7 +29,7 @@ macro_rules! ops {
             $($(#[$doc])* $name,)*
         }
 
-        #[cfg(test)]
+        #[cfg(any(test, fuzzing))]
         pub const OPS: &[Op] = &[$(Op::$name,)*];
 
         pub const OP_COUNT: usize = TRAITS.len();

@@ -11,7 +11,7 @@
 mod dominators;
 mod native;
 mod operand;
-#[cfg(test)]
+#[cfg(any(test, fuzzing))]
 mod parse;
 mod print;
 mod splice;
@@ -19,7 +19,7 @@ mod verify;
 
 pub use dominators::Dominators;
 pub use operand::{Bank, Class, Kind, Operand, OperandFlags};
-#[cfg(test)]
+#[cfg(any(test, fuzzing))]
 pub use parse::parse;
 pub use splice::Insertion;
 pub use verify::verify;

@@ -8,15 +8,12 @@ use super::switch::Switch;
 use super::types::Class;
 use super::values::Def;
 use super::words::Inst;
-use super::{MAX_INSTRUCTIONS, Translator, locate, unsupported};
+use super::{Translator, locate, unsupported};
 use crate::Result;
 use crate::builder::{Label, Slot};
 use crate::error::{ensure, error};
 use crate::ir::{UnrollHint, Value};
-
-/// Twice the nesting that SPIR-V allows in one function, since a construct can take two regions; and as much again
-/// for calls.
-const MAX_REGIONS: usize = 4096;
+use crate::limits::{MAX_INSTRUCTIONS, MAX_REGIONS};
 
 #[derive(Clone, Copy)]
 pub enum Next {

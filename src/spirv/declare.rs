@@ -9,10 +9,9 @@ use super::words::{HEADER_WORDS, Inst, stage_name};
 use super::{Translator, locate};
 use crate::error::{ensure, error};
 use crate::isa::WaveSize;
+use crate::limits::MAX_INVOCATIONS;
 use crate::object::{DenormalMode, DepthChange, FragmentFlags, RoundMode, Stage};
 use crate::{ErrorKind, Result, SpecType};
-
-const MAX_INVOCATIONS: u64 = 1024;
 
 #[derive(Default)]
 struct Header<'a> {

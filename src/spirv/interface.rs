@@ -19,7 +19,7 @@ use crate::ir::{Op, Type, Value};
 use crate::object::{FragmentFlags, Graphics, Stage};
 
 /// Four for each location, and as many again for built-ins.
-const MAX_SCALARS: usize = 2 * 8 * Graphics::MOST_VARYINGS;
+const MAX_PORTS: usize = 2 * 8 * Graphics::MOST_VARYINGS;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Sampling {
@@ -70,7 +70,7 @@ impl Translator<'_> {
                 continue;
             }
             let scalars = self.t.ports.len().saturating_add(self.t.types[pointee].components as usize);
-            ensure!(scalars + self.t.outputs.len() <= MAX_SCALARS, Limit, "the inputs and outputs are too many");
+            ensure!(scalars + self.t.outputs.len() <= MAX_PORTS, Limit, "the inputs and outputs are too many");
             let (first, start) = (self.t.ports.len(), self.b.slot_count());
             self.add_ports(pointee, &mut place)?;
             let pointer = Pointer::new(Root::Slots(Span { start, end: self.b.slot_count() }), ty, pointee);

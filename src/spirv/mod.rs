@@ -44,9 +44,6 @@ use crate::{Error, ErrorKind, Options, Result};
 use types::{TypeId, Types};
 use values::Def;
 
-/// The most instructions that inlining and unrolling may make of one shader.
-pub const MAX_INSTRUCTIONS: usize = 1 << 22;
-
 /// The front end's tables, kept between shaders for their memory.
 #[derive(Default)]
 pub struct Tables {

@@ -11,11 +11,9 @@ use crate::Result;
 use crate::arena::{Column, Span, handle};
 use crate::error::{ensure, error};
 use crate::ir::{AccessFlags, Type};
+use crate::limits::MAX_TYPE_DEPTH;
 
 handle!(TypeId, "type");
-
-/// Keeps the recursion over types shallow.
-const MAX_DEPTH: u8 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -298,7 +296,7 @@ impl Translator<'_> {
             }
             op => TypeInfo { unsupported: Some(op.into()), ..TypeInfo::EMPTY },
         };
-        ensure!(info.depth <= MAX_DEPTH, Limit, "a type is nested more than {MAX_DEPTH} deep");
+        ensure!(info.depth <= MAX_TYPE_DEPTH, Limit, "a type is nested more than {MAX_TYPE_DEPTH} deep");
         info.id = id;
         info.stride = self.t.decorations.get(id, Decoration::ArrayStride).unwrap_or(0);
         if let (Def::Type(forward), Op::TypePointer) = (self.def(id), inst.op) {

@@ -10,11 +10,7 @@ use crate::Result;
 use crate::arena::Span;
 use crate::error::{ensure, error};
 use crate::ir::{EXACT, Type, Value};
-
-/// The most scalars in one value or private variable.
-const MAX_COMPONENTS: u32 = 1 << 16;
-/// The most scalars in all the values of a shader.
-const MAX_POOL: usize = 1 << 25;
+use crate::limits::{MAX_SCALARS, MAX_TOTAL_SCALARS};
 
 #[derive(Clone, Copy)]
 pub enum Def {
@@ -94,7 +90,11 @@ impl Translator<'_> {
 
     #[inline]
     pub(super) fn check_pool(&self) -> Result<()> {
-        ensure!(self.mark() < MAX_POOL, Limit, "the shader's values have more than {MAX_POOL} scalars");
+        ensure!(
+            self.mark() < MAX_TOTAL_SCALARS,
+            Limit,
+            "the shader's values have more than {MAX_TOTAL_SCALARS} scalars"
+        );
         Ok(())
     }
 
@@ -129,7 +129,7 @@ impl Translator<'_> {
     /// Checks that values of a type can be held as scalars.
     pub(super) fn check_flat(&self, ty: TypeId) -> Result<()> {
         let info = &self.t.types[ty];
-        ensure!(info.components <= MAX_COMPONENTS, Limit, "a value has more than {MAX_COMPONENTS} scalars");
+        ensure!(info.components <= MAX_SCALARS, Limit, "a value has more than {MAX_SCALARS} scalars");
         info.unsupported.map_or(Ok(()), |op| Err(unsupported(op)))
     }
 

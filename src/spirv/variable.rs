@@ -12,12 +12,8 @@ use crate::Result;
 use crate::arena::Span;
 use crate::error::{ensure, error};
 use crate::ir::{Access, AccessFlags, Barrier, Input, Op, Relation, Space, Type, UnrollHint, Value};
+use crate::limits::{MAX_PRIVATE_SCALARS, MAX_PUSH_BYTES};
 use crate::object::{Argument, ArgumentKind, DescriptorKind, Stage};
-
-/// Far more than the 256 bytes that drivers offer.
-const MAX_PUSH_BYTES: u32 = 1 << 16;
-/// The most scalars in all the private variables of a shader.
-const MAX_PRIVATE_SCALARS: usize = 1 << 22;
 
 /// A variable that only ever holds one constant.
 #[derive(Clone, Copy)]

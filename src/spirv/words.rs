@@ -5,14 +5,14 @@ use std::sync::LazyLock;
 use spirv::{ExecutionModel, Op};
 
 use crate::error::{ensure, error};
+use crate::limits::{MAX_ID_BOUND, MAX_MODULE_BYTES};
 use crate::{Error, Result};
 
 pub const HEADER_WORDS: usize = 5;
-/// The limit that SPIR-V itself sets.
-const MAX_ID_BOUND: u32 = 0x40_0000;
 
 /// A module's words in the host's byte order. `copy` is used only when the bytes cannot be read where they are.
 pub fn words<'a>(bytes: &'a [u8], copy: &'a mut Vec<u32>) -> Result<&'a [u32]> {
+    ensure!(bytes.len() <= MAX_MODULE_BYTES, Limit, "the module is over the limit of {} MiB", MAX_MODULE_BYTES >> 20);
     let (chunks, rest) = bytes.as_chunks::<4>();
     let magic = chunks.first().map(|&word| u32::from_ne_bytes(word));
     let swapped = magic == Some(spirv::MAGIC_NUMBER.swap_bytes());
