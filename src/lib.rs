@@ -77,6 +77,9 @@ pub mod emit;
 mod error;
 #[doc(hidden)]
 pub mod format;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod fossilize;
 mod ir;
 #[doc(hidden)]
 pub mod isa;

@@ -1,10 +1,10 @@
 //! What a batch tells apart among the errors that are not the compiler's.
 
-use wavesmith::ErrorKind;
+use wavesmith::{ErrorKind, fossilize::Damaged};
 
 use super::panics;
 
-/// A source or an archive that breaks the rules of its format.
+/// A source that breaks the rules of its format.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Invalid(pub String);
@@ -16,5 +16,5 @@ pub struct Note(pub String);
 
 /// What the summary counts a failure as.
 pub fn kind(failure: &anyhow::Error) -> Option<ErrorKind> {
-    if failure.is::<Invalid>() { Some(ErrorKind::Invalid) } else { panics::kind(failure) }
+    if failure.is::<Invalid>() || failure.is::<Damaged>() { Some(ErrorKind::Invalid) } else { panics::kind(failure) }
 }

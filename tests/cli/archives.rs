@@ -250,12 +250,16 @@ fn a_last_entry_that_is_cut_off_is_skipped_with_a_note() {
 #[test]
 fn a_bad_entry_costs_one_line() {
     let zeros = compress(&[0; 1 << 20]);
-    let huge = json!({"shaderModules": {hash(9): {"varintOffset": 0, "varintSize": 0, "codeSize": 1 << 30}}});
+    let empty = compress(b"{}");
+    let huge =
+        json!({"version": 6, "shaderModules": {hash(9): {"varintOffset": 0, "varintSize": 0, "codeSize": 1 << 30}}});
     for (header, stored, cause) in [
         ([2, 0, u32::MAX], &zeros[..], "the limit is 64 MiB"),
         ([2, 0, 100], &zeros, "not of the size"),
         ([2, 1, 1 << 20], &zeros, "checksum"),
         ([2, 0, 100], b"garbage", "deflate"),
+        ([2, 0, 2], &empty[..empty.len() - 4], "compressed data is cut off"),
+        ([1, 0, 13], br#"{"version":7}"#, "format 7"),
         ([7, 0, 2], b"{}", "compression"),
         ([1, 0, 1], b"{", "EOF"),
         ([1, 0, huge.to_string().len() as u32], huge.to_string().as_bytes(), "the limit is 64 MiB"),
@@ -330,4 +334,64 @@ fn each_gpu_gets_its_own_code_and_table() {
         assert!(shaders["compared"] == 3 && shaders["affected"] == 0, "{report}");
     }
     sandbox.wavesmith("compile a.foz --gpu all --fossilize-stats -", 2);
+}
+
+#[test]
+fn an_empty_file_is_an_archive_without_pipelines() {
+    let sandbox = Sandbox::new().with("in/a.foz", b"").with("in/b.spv", MODULES[2].1);
+    sandbox.wavesmith("compile in", 0).says(&[&["a.foz: note", "no pipeline"], &["1 compiled"]]);
+}
+
+#[test]
+fn an_entry_may_hold_other_objects_and_end_in_a_terminator() {
+    let features = json!({"physicalDeviceFeatures": {"pNext": [{"sType": 1000286000, "robustBufferAccess2": 1}]}});
+    let several = json!({
+        "version": 5,
+        "graphicsPipelines": {hash(10): {"stages": [stage(VERTEX, 1)]}},
+        "computePipelines": {hash(9): 0, hash(10): {"stage": stage(COMPUTE, 5)}},
+    });
+    let archive = Archive::new().entry(0, 1, format!("{features}\0").as_bytes()).module(5, &shader("frustum_cull"));
+    let sandbox = archive.entry(7, 10, format!("{several}\0").as_bytes()).sandbox();
+    let sandbox = sandbox.with("reduce.spv", &shader("frustum_cull"));
+    sandbox.wavesmith("compile a.foz -o out", 0).says(&[&["1 compiled"]]);
+    agrees(&sandbox, 10, "compute", "reduce.spv --robust");
+}
+
+#[test]
+fn state_outside_the_parts_of_a_library_is_ignored() {
+    let stale = json!({
+        "stages": [stage(VERTEX, 1), stage(FRAGMENT, 2)],
+        "vertexInputState": {"attributes": [{"location": 0, "format": RGBA8_UNORM}]},
+    });
+    let archive = Archive::new()
+        .graphics(10, with(stale.clone(), json!({"pNext": [{"sType": 1000320002, "flags": 2}]})))
+        .graphics(11, with(stale.clone(), json!({"pNext": [{"sType": 1000290000, "libraries": [hash(10)]}]})))
+        .graphics(12, with(stale.clone(), json!({"flags": 0x800})))
+        .graphics(13, with(stale, json!({"pNext": [{"sType": 1000470005, "flags": 0x800}]})));
+    let sandbox = archive.sandbox();
+    sandbox.wavesmith("compile a.foz -o out", 0).says(&[&["2 compiled"]]);
+    agrees(&sandbox, 10, "vertex", "tinted.vert.spv");
+    agrees(&sandbox, 11, "vertex", "tinted.vert.spv");
+}
+
+#[test]
+fn a_pipeline_has_each_of_its_own_stages_once() {
+    let archive = Archive::new()
+        .graphics(10, json!({"stages": [stage(VERTEX, 1), stage(VERTEX, 1)]}))
+        .graphics(11, json!({"stages": [stage(COMPUTE, 3)]}))
+        .object(7, "computePipelines", 12, json!({}));
+    let output = archive.sandbox().wavesmith("compile a.foz", 1);
+    output.says(&[&["comes twice"], &["another kind of pipeline"], &["no stage"], &["3 invalid"]]);
+}
+
+#[test]
+fn a_record_may_nest_to_any_depth_but_has_a_limit_on_its_size() {
+    let nested = |depth: usize| {
+        let record =
+            json!({"version": 6, "computePipelines": {hash(11): {"stage": stage(COMPUTE, 3), "pNext": ["?"]}}});
+        let record = record.to_string().replace("\"?\"", &("[".repeat(depth) + &"]".repeat(depth)));
+        Archive::new().entry(7, 11, record.as_bytes()).sandbox()
+    };
+    nested(400_000).wavesmith("compile a.foz", 0).says(&[&["1 compiled"]]);
+    nested(600_000).wavesmith("compile a.foz", 1).says(&[&["the limit is 1 MiB"], &["1 invalid"]]);
 }

@@ -1,36 +1,52 @@
 //! Fossilize archives as input, and its table as output. `docs/inputs.md` says what is taken from a pipeline.
 
-mod archive;
-mod formats;
-mod layout;
-mod pipeline;
-mod records;
 mod replay;
 mod table;
 
-use std::sync::Arc;
+use std::{fs::File, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Error, Result, anyhow};
+use wavesmith::fossilize::{Archive, End, Key, Reader};
 
 use super::{
     faults::Note,
     inputs::{Module, Origin},
 };
-use archive::{Archive, End, Key};
 pub use table::{paths as table_paths, write as write_table};
 
 pub const EXTENSION: &str = "foz";
 
 /// A pipeline that is yet to be read.
 pub struct Recorded {
-    archive: Arc<Archive>,
+    file: Arc<ArchiveFile>,
     key: Key,
+}
+
+struct ArchiveFile {
+    path: PathBuf,
+    archive: Archive,
+    is_robust: bool,
+}
+
+impl ArchiveFile {
+    fn scan(path: PathBuf) -> Result<Self> {
+        let file = File::open(&path).context("cannot read it")?;
+        let archive = Archive::scan(&file)?;
+        let is_robust = Reader::new(&archive, file).is_robust();
+        Ok(Self { path, archive, is_robust })
+    }
+
+    /// Each has its own file, so that threads do not wait for one another and no batch runs out of open files.
+    fn reader(&self) -> Result<Reader<'_>> {
+        Ok(Reader::new(&self.archive, File::open(&self.path).context("cannot read it")?))
+    }
 }
 
 /// Adds a module for each pipeline of an archive, named `game.foz/HASH`, and what there is to say about the rest.
 pub fn list(file: &Module, modules: &mut Vec<Module>, faults: &mut Vec<Error>) -> Result<()> {
     let name = || file.path.display().to_string();
-    let (archive, pipelines, end) = Archive::open(&file.path).with_context(name)?;
+    let scanned = Arc::new(ArchiveFile::scan(file.path.clone()).with_context(name)?);
+    let Archive { pipelines, end, .. } = &scanned.archive;
     let mut add = |fault: Error| faults.push(fault.context(name()));
     match end {
         End::Clean => {}
@@ -42,12 +58,11 @@ pub fn list(file: &Module, modules: &mut Vec<Module>, faults: &mut Vec<Error>) -
         let cause = "it holds no pipeline";
         add(if file.depth == 0 { anyhow!(cause) } else { Note(cause.into()).into() });
     }
-    let archive = Arc::new(archive);
-    modules.extend(pipelines.into_iter().map(|key| Module {
+    modules.extend(pipelines.iter().map(|&key| Module {
         path: file.path.join(key.hash.to_string()),
         input: file.input,
         depth: file.depth + 1,
-        origin: Origin::Pipeline(Recorded { archive: archive.clone(), key }),
+        origin: Origin::Pipeline(Recorded { file: scanned.clone(), key }),
     }));
     Ok(())
 }

@@ -1,11 +1,9 @@
 //! Compiles the stages of a recorded pipeline.
 
-use anyhow::{Context, Result, bail, ensure};
-use wavesmith::{Compiled, Error, ErrorKind, Options};
+use anyhow::{Context, Result};
+use wavesmith::{Compiled, Options, fossilize::Pipeline};
 
-use super::archive::{Reader, Tag};
-use super::pipeline::{Pipeline, Stage};
-use super::{Recorded, layout};
+use super::Recorded;
 use crate::cli::{
     batch::{Batch, Unit, name_gpus},
     faults::Note,
@@ -16,9 +14,8 @@ use crate::cli::{
 impl<'m, T: Send> Batch<'m, '_, T> {
     /// What came of each stage. One that fails does not cost the others.
     pub fn pipeline(&self, module: &'m Module, recorded: &Recorded, spirv: &mut Vec<u8>) -> Result<Vec<Result<T>>> {
-        ensure!(recorded.key.tag != Tag::RayTracing, Error::new(ErrorKind::Unsupported, "a ray tracing pipeline"));
-        let reader = recorded.archive.reader()?;
-        let pipeline = Pipeline::read(&reader, recorded.key)?;
+        let mut reader = recorded.file.reader()?;
+        let pipeline = Pipeline::read(&mut reader, recorded.key)?;
         let stages = pipeline.stages();
         let is_pair = stages.iter().all(|stage| matches!(stage.name(), "vertex" | "fragment"));
         let gpus = self.code.gpus.chosen();
@@ -28,23 +25,23 @@ impl<'m, T: Send> Batch<'m, '_, T> {
         let mut outcomes = Vec::new();
         for stage in stages.iter().rev() {
             let mut options =
-                Options { robust: self.options.robust || recorded.archive.is_robust, ..self.options.clone() };
+                Options { robust: self.options.robust || recorded.file.is_robust, ..self.options.clone() };
             let reads = std::mem::replace(&mut next_reads, for_all(None));
             let reads = if stage.name() == "vertex" { reads } else { for_all(None) };
             let mut mismatch = None;
-            let inspect = |compiled: &Compiled| {
-                if let Some(read) = next_reads.iter_mut().find(|read| is_pair && read.0 == compiled.kernel.gpu) {
-                    read.1 = Some(compiled.kernel.graphics.varyings.clone());
-                }
-                mismatch = layout::check(&reader, stage.layout(), compiled.kernel)?.or(mismatch.take());
-                Ok(())
-            };
             let results = panics::catch(|| {
-                prepare(&reader, &pipeline, stage, &mut options, spirv)?;
-                let (entries, name) = (wavesmith::entry_points(spirv)?, &stage.record.name);
-                let entry = entries.iter().position(|entry| entry.name == *name && entry.stage == stage.name());
+                pipeline.load(&mut reader, stage, &mut options, spirv)?;
+                let (entries, name) = (wavesmith::entry_points(spirv)?, stage.entry_name());
+                let entry = entries.iter().position(|entry| entry.name == name && entry.stage == stage.name());
                 let entry = entry.with_context(|| format!("its module has no such entry point named {name:?}"))?;
                 let unit = Unit { module, spirv, entries: &entries, entry };
+                let inspect = |compiled: &Compiled| {
+                    if let Some(read) = next_reads.iter_mut().find(|read| is_pair && read.0 == compiled.kernel.gpu) {
+                        read.1 = Some(compiled.kernel.graphics.varyings.clone());
+                    }
+                    mismatch = stage.check_layout(&mut reader, compiled.kernel)?.or(mismatch.take());
+                    Ok(())
+                };
                 Ok(name_gpus(self.fitted(unit, &options, &reads, inspect), &gpus))
             });
             let results = results.unwrap_or_else(|cause| vec![Err(cause)]);
@@ -54,19 +51,4 @@ impl<'m, T: Send> Batch<'m, '_, T> {
         outcomes.reverse();
         Ok(outcomes)
     }
-}
-
-fn prepare(
-    reader: &Reader,
-    pipeline: &Pipeline,
-    stage: &Stage,
-    options: &mut Options,
-    spirv: &mut Vec<u8>,
-) -> Result<()> {
-    if !matches!(stage.name(), "vertex" | "fragment" | "compute") {
-        bail!(Error::new(ErrorKind::Unsupported, format_args!("{} shaders", stage.name())));
-    }
-    stage.apply(options)?;
-    pipeline.apply(reader, stage, &mut options.pipeline)?;
-    reader.module(stage.record.module, spirv)
 }

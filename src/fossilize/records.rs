@@ -5,7 +5,7 @@ use std::fmt;
 use anyhow::Result;
 use base64::{Engine, engine::general_purpose::STANDARD_PAD_INDIFFERENT};
 use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::Value;
+use serde_json::value::RawValue;
 
 /// What stands for a handle. 0 is the null handle.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
@@ -30,9 +30,9 @@ pub fn decode_base64(text: &str) -> Result<Vec<u8>> {
     Ok(STANDARD_PAD_INDIFFERENT.decode(text)?)
 }
 
-/// A `pNext` chain.
+/// A `pNext` chain. Links stay text until they are asked for, so their nesting costs no stack.
 #[derive(Default, Deserialize)]
-pub struct Chain(Vec<Value>);
+pub struct Chain(Vec<Box<RawValue>>);
 
 /// A structure that a chain may hold.
 pub trait Extension: DeserializeOwned {
@@ -41,7 +41,8 @@ pub trait Extension: DeserializeOwned {
 
 impl Chain {
     pub fn get<T: Extension>(&self) -> Result<Option<T>> {
-        Ok(self.0.iter().find(|link| link["sType"] == T::TYPE).map(T::deserialize).transpose()?)
+        let is_wanted = |link: &&str| serde_json::from_str::<Link>(link).is_ok_and(|link| link.s_type == T::TYPE);
+        Ok(self.0.iter().map(|link| link.get()).find(is_wanted).map(serde_json::from_str).transpose()?)
     }
 }
 
@@ -62,6 +63,7 @@ macro_rules! records {
 
 records! {
     Application { physical_device_features: Extensible }
+    Link { s_type: u32 }
     Extensible { p_next: Chain }
     ShaderModule { code_size: u32, varint_offset: Option<usize>, varint_size: Option<usize>, code: Option<String> }
     Layout { set_layouts: Vec<Hash> }
@@ -72,6 +74,7 @@ records! {
     Subpass { color_attachments: Vec<Reference>, view_mask: u32 }
     Reference { attachment: u32 }
     Pipeline {
+        flags: u32,
         layout: Hash,
         stage: Option<Stage>,
         stages: Vec<Stage>,
@@ -101,6 +104,7 @@ records! {
     RobustnessFeatures = 1000286000 { robust_buffer_access2: u32 }
     Libraries = 1000290000 { libraries: Vec<Hash> }
     LibraryParts = 1000320002 { flags: u32 }
+    WideFlags = 1000470005 { flags: u64 }
 }
 
 #[derive(Deserialize)]

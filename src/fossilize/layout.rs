@@ -2,18 +2,17 @@
 //!
 //! Our code takes its descriptors from the argument segment, so where a layout puts them changes no instruction.
 
-use std::collections::{HashMap, hash_map::Entry};
+use std::collections::{HashMap, HashSet, hash_map::Entry};
 
 use anyhow::{Result, bail};
-use wavesmith::object::{ArgumentKind, DescriptorKind, Kernel};
-use wavesmith::{Error, ErrorKind};
 
-use super::archive::{Reader, Tag};
+use super::archive::Tag;
+use super::reader::Reader;
 use super::records::{Binding, Extensible, Hash, Layout, SetLayout, YcbcrConversion};
+use crate::error::error;
+use crate::object::{ArgumentKind, DescriptorKind, Kernel};
 
-/// The first resource that the layout does not give as the shader declares it, in words.
-/// One that would need other code is an error.
-pub fn check(reader: &Reader, layout: Hash, kernel: &Kernel) -> Result<Option<String>> {
+pub fn check(reader: &mut Reader, layout: Hash, kernel: &Kernel) -> Result<Option<String>> {
     // With descriptor heaps there is no layout, and an archive that was cut off may lack it.
     let key = Tag::Layout.key(layout);
     if !reader.has(key) {
@@ -21,6 +20,7 @@ pub fn check(reader: &Reader, layout: Hash, kernel: &Kernel) -> Result<Option<St
     }
     let (layout, mut sets, mut mismatch): (Layout, HashMap<u32, SetLayout>, _) =
         (reader.record(key)?, HashMap::new(), None);
+    let mut seen_samplers = HashSet::new();
     for argument in &kernel.arguments {
         let (ArgumentKind::Descriptor { kind, set, binding } | ArgumentKind::Table { kind, set, binding, .. }) =
             argument.kind
@@ -39,8 +39,8 @@ pub fn check(reader: &Reader, layout: Hash, kernel: &Kernel) -> Result<Option<St
         let fault = match given.bindings.iter().find(|given| given.binding == binding && given.descriptor_count > 0) {
             None => "lacks",
             Some(given) if !provides(given, kind) => "has another kind of descriptor at",
-            Some(given) if converts(reader, given)? => {
-                bail!(Error::new(ErrorKind::Unsupported, format_args!("the YCbCr sampler at {set}:{binding}")))
+            Some(given) if converts(reader, given, &mut seen_samplers)? => {
+                bail!(error!(Unsupported, "the YCbCr sampler at {set}:{binding}"))
             }
             Some(_) => continue,
         };
@@ -66,10 +66,10 @@ fn provides(binding: &Binding, kind: DescriptorKind) -> bool {
     kinds.contains(&kind)
 }
 
-fn converts(reader: &Reader, binding: &Binding) -> Result<bool> {
-    let keys = binding.immutable_samplers.iter().map(|&hash| Tag::Sampler.key(hash));
-    for key in keys.filter(|&key| reader.has(key)) {
-        if reader.record::<Extensible>(key)?.p_next.get::<YcbcrConversion>()?.is_some() {
+fn converts(reader: &mut Reader, binding: &Binding, seen: &mut HashSet<Hash>) -> Result<bool> {
+    let keys = binding.immutable_samplers.iter().filter(|&&hash| seen.insert(hash)).map(|&hash| Tag::Sampler.key(hash));
+    for key in keys {
+        if reader.has(key) && reader.record::<Extensible>(key)?.p_next.get::<YcbcrConversion>()?.is_some() {
             return Ok(true);
         }
     }

@@ -1,17 +1,24 @@
 //! What a recorded pipeline means for the options of its stages.
 
-use anyhow::{Context, Result, bail, ensure};
-use wavesmith::object::FragmentState;
-use wavesmith::{Error, ErrorKind, Options, PipelineState, SpecValue, VertexInput, format::Format, isa::WaveSize};
+use std::collections::HashSet;
 
-use super::archive::{Key, Reader, Tag};
-use super::formats::format;
-use super::records::{self, Hash, Libraries, LibraryParts, Multiview, RenderPass, Rendering, Robustness};
+use anyhow::{Context, Result, bail, ensure};
+
+use super::archive::{Damaged, Key, Tag};
+use super::records::{self, Hash, Libraries, LibraryParts, Multiview, RenderPass, Rendering, Robustness, WideFlags};
+use super::{formats::format, layout, reader::Reader};
+use crate::object::{FragmentState, Kernel};
+use crate::{Format, Options, PipelineState, SpecValue, VertexInput, WaveSize, error::error};
 
 /// Vulkan has four kinds of library, which may be nested.
 const MOST_PARTS: usize = 16;
-const FRAGMENT_OUTPUT_PART: u32 = 8;
+const VERTEX_INPUT_PART: u32 = 1;
+const PRE_RASTERIZATION_PART: u32 = 2;
 const FRAGMENT_SHADER_PART: u32 = 4;
+const FRAGMENT_OUTPUT_PART: u32 = 8;
+const LIBRARY_FLAG: u64 = 0x800;
+const FRAGMENT_STAGE: u32 = 0x10;
+const COMPUTE_STAGE: u32 = 0x20;
 const UNUSED_ATTACHMENT: u32 = u32::MAX;
 const DYNAMIC_VERTEX_INPUT: u32 = 1000352000;
 const DYNAMIC_ALPHA_TO_COVERAGE: u32 = 1000455007;
@@ -23,26 +30,49 @@ pub struct Pipeline(Vec<Part>);
 
 struct Part {
     record: records::Pipeline,
-    /// `VkGraphicsPipelineLibraryFlagsEXT`: the state that this record holds.
+    /// `VkGraphicsPipelineLibraryFlagsEXT`: the state that counts. Fossilize may record more, which Vulkan ignores.
     holds: u32,
 }
 
 pub struct Stage<'a> {
-    pub record: &'a records::Stage,
+    record: &'a records::Stage,
     part: &'a records::Pipeline,
 }
 
+impl Part {
+    fn new(mut record: records::Pipeline, tag: Tag, has_libraries: bool) -> Result<Self> {
+        let flags = record.p_next.get::<WideFlags>()?.map_or(record.flags.into(), |wide| wide.flags);
+        let whole = if has_libraries || flags & LIBRARY_FLAG != 0 { 0 } else { u32::MAX };
+        let holds = record.p_next.get::<LibraryParts>()?.map_or(whole, |parts| parts.flags);
+        if tag == Tag::Compute {
+            record.stages = Vec::from_iter(record.stage.take());
+            ensure!(!record.stages.is_empty(), Damaged("it has no stage".into()));
+        } else {
+            let part_of = |stage| if stage == FRAGMENT_STAGE { FRAGMENT_SHADER_PART } else { PRE_RASTERIZATION_PART };
+            record.stages.retain(|stage| holds & part_of(stage.stage) != 0);
+        }
+        let fits = |stage: &records::Stage| (stage.stage == COMPUTE_STAGE) == (tag == Tag::Compute);
+        ensure!(record.stages.iter().all(fits), Damaged("it has a stage of another kind of pipeline".into()));
+        Ok(Self { record, holds })
+    }
+}
+
 impl Pipeline {
-    pub fn read(reader: &Reader, key: Key) -> Result<Self> {
-        let (mut keys, mut parts) = (vec![key], Vec::new());
+    pub fn read(reader: &mut Reader, key: Key) -> Result<Self> {
+        ensure!(key.tag != Tag::RayTracing, error!(Unsupported, "a ray tracing pipeline"));
+        let (mut keys, mut parts, mut stage_bits) = (vec![key], Vec::new(), 0);
         while let Some(&key) = keys.get(parts.len()) {
             ensure!(keys.len() <= MOST_PARTS, "it links more than {MOST_PARTS} libraries");
             let record: records::Pipeline = reader.record(key)?;
             let libraries = record.p_next.get::<Libraries>()?.unwrap_or_default().libraries;
-            let whole = if libraries.is_empty() { u32::MAX } else { 0 };
-            let holds = record.p_next.get::<LibraryParts>()?.map_or(whole, |parts| parts.flags);
+            let part = Part::new(record, key.tag, !libraries.is_empty())?;
+            for &records::Stage { stage, .. } in &part.record.stages {
+                let is_new = stage.is_power_of_two() && stage_bits & stage == 0;
+                ensure!(is_new, Damaged(format!("its stage {stage:#x} is no stage, or comes twice")));
+                stage_bits |= stage;
+            }
             keys.extend(libraries.into_iter().map(|hash| Tag::Graphics.key(hash)));
-            parts.push(Part { record, holds });
+            parts.push(part);
         }
         Ok(Self(parts))
     }
@@ -50,11 +80,21 @@ impl Pipeline {
     /// In the order of Vulkan's bits, in which the vertex shader is first.
     pub fn stages(&self) -> Vec<Stage<'_>> {
         let parts = self.0.iter().map(|part| &part.record);
-        let mut stages: Vec<_> = parts
-            .flat_map(|part| part.stage.iter().chain(&part.stages).map(move |record| Stage { record, part }))
-            .collect();
+        let mut stages: Vec<_> =
+            parts.flat_map(|part| part.stages.iter().map(move |record| Stage { record, part })).collect();
         stages.sort_by_key(|stage| stage.record.stage);
         stages
+    }
+
+    /// Overwrites the options that the pipeline decides for a stage, and `spirv` with its module.
+    pub fn load(&self, reader: &mut Reader, stage: &Stage, options: &mut Options, spirv: &mut Vec<u8>) -> Result<()> {
+        ensure!(
+            matches!(stage.name(), "vertex" | "fragment" | "compute"),
+            error!(Unsupported, "{} shaders", stage.name())
+        );
+        stage.apply(options)?;
+        self.apply(reader, stage, &mut options.pipeline)?;
+        reader.module(stage.record.module, spirv)
     }
 
     /// False for a library that leaves the fragment shader to another.
@@ -62,8 +102,7 @@ impl Pipeline {
         self.0.iter().any(|part| part.holds & FRAGMENT_SHADER_PART != 0)
     }
 
-    /// Overwrites what the pipeline decides for a stage.
-    pub fn apply(&self, reader: &Reader, stage: &Stage, state: &mut PipelineState) -> Result<()> {
+    fn apply(&self, reader: &mut Reader, stage: &Stage, state: &mut PipelineState) -> Result<()> {
         if stage.name() == "compute" {
             return Ok(());
         }
@@ -71,7 +110,9 @@ impl Pipeline {
         for Part { record, holds } in &self.0 {
             let is_static = !record.dynamic_state.dynamic_state.contains(&DYNAMIC_VERTEX_INPUT);
             match (stage.name(), &record.vertex_input_state) {
-                ("vertex", Some(inputs)) if is_static => state.vertex_inputs = vertex_inputs(inputs)?,
+                ("vertex", Some(inputs)) if is_static && holds & VERTEX_INPUT_PART != 0 => {
+                    state.vertex_inputs = vertex_inputs(inputs)?
+                }
                 ("fragment", _) if holds & FRAGMENT_OUTPUT_PART != 0 => {
                     state.color_formats = Some(color_formats(record, &attachments(reader, record)?)?);
                 }
@@ -83,16 +124,17 @@ impl Pipeline {
 }
 
 fn vertex_inputs(state: &records::VertexInputs) -> Result<Vec<VertexInput>> {
+    let instanced: HashSet<_> =
+        state.bindings.iter().filter(|found| found.input_rate == 1).map(|found| found.binding).collect();
     let input = |attribute: &records::VertexAttribute| {
-        let per_instance =
-            state.bindings.iter().any(|found| found.binding == attribute.binding && found.input_rate == 1);
+        let per_instance = instanced.contains(&attribute.binding);
         Ok(VertexInput { location: attribute.location, format: Some(format(attribute.format)?), per_instance })
     };
     state.attributes.iter().map(input).collect()
 }
 
 /// A subpass is given in the terms of dynamic rendering.
-fn attachments(reader: &Reader, pipeline: &records::Pipeline) -> Result<Rendering> {
+fn attachments(reader: &mut Reader, pipeline: &records::Pipeline) -> Result<Rendering> {
     if pipeline.render_pass == Hash(0) {
         return Ok(pipeline.p_next.get()?.unwrap_or_default());
     }
@@ -130,20 +172,26 @@ impl Stage<'_> {
             0x2 => "tessellation control",
             0x4 => "tessellation evaluation",
             0x8 => "geometry",
-            0x10 => "fragment",
-            0x20 => "compute",
+            FRAGMENT_STAGE => "fragment",
+            COMPUTE_STAGE => "compute",
             0x40 => "task",
             0x80 => "mesh",
             _ => "unknown",
         }
     }
 
-    pub fn layout(&self) -> Hash {
-        self.part.layout
+    pub fn entry_name(&self) -> &str {
+        &self.record.name
+    }
+
+    /// The first resource that the layout does not give as the shader declares it, in words.
+    /// One that would need other code is an error.
+    pub fn check_layout(&self, reader: &mut Reader, kernel: &Kernel) -> Result<Option<String>> {
+        layout::check(reader, self.part.layout, kernel)
     }
 
     /// Overwrites what the stage's own record decides.
-    pub fn apply(&self, options: &mut Options) -> Result<()> {
+    fn apply(&self, options: &mut Options) -> Result<()> {
         let specialization = &self.record.specialization_info;
         let data = records::decode_base64(&specialization.data).context("its specialization data is garbled")?;
         for &records::Constant { id, offset, size } in &specialization.map_entries {
@@ -156,7 +204,7 @@ impl Stage<'_> {
             None => {}
             Some(32) => options.wave = Some(WaveSize::W32),
             Some(64) => options.wave = Some(WaveSize::W64),
-            Some(other) => bail!(Error::new(ErrorKind::Unsupported, format_args!("a subgroup size of {other}"))),
+            Some(other) => bail!(error!(Unsupported, "a subgroup size of {other}")),
         }
         if let Some(given) = self.record.p_next.get::<Robustness>()?.or(self.part.p_next.get()?) {
             // 0 leaves it to the device.

@@ -3,7 +3,8 @@
 use std::{collections::HashMap, sync::LazyLock};
 
 use anyhow::Result;
-use wavesmith::{Error, ErrorKind, format::Format};
+
+use crate::{Format, error::error};
 
 /// A number, its format, and how many go on from there in the order of [`Format::all`].
 const RUNS: [(u32, &str, usize); 14] = [
@@ -32,7 +33,7 @@ static FORMATS: LazyLock<HashMap<u32, Format>> = LazyLock::new(|| {
 });
 
 pub fn format(number: u32) -> Result<Format> {
-    let unknown = || Error::new(ErrorKind::Unsupported, format_args!("the VkFormat {number}"));
+    let unknown = || error!(Unsupported, "the VkFormat {number}");
     Ok(*FORMATS.get(&number).ok_or_else(unknown)?)
 }
 
