@@ -100,7 +100,7 @@ impl Archive {
         Self::scan_at_most(MOST_ENTRIES, source)
     }
 
-    fn scan_at_most(most_entries: usize, mut source: impl Read + Seek) -> Result<Self> {
+    pub fn scan_at_most(most_entries: usize, mut source: impl Read + Seek) -> Result<Self> {
         let length = source.seek(SeekFrom::End(0)).context("cannot read it")?;
         let mut archive =
             Self { entries: HashMap::new(), applications: Vec::new(), pipelines: Vec::new(), end: End::Clean };
@@ -190,20 +190,5 @@ impl Entry {
         ensure!(payload.len() == self.bytes as usize, "it is not of the size that it states");
         ensure!(is_whole, "its compressed data is cut off");
         Ok(payload)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::io::Cursor;
-
-    use super::*;
-
-    #[test]
-    fn too_many_entries_are_refused() {
-        let entries = String::from_iter((0..3).map(|hash| format!("{:024x}{hash:016x}{}", 7, "\0".repeat(16))));
-        let scan = |most| Archive::scan_at_most(most, Cursor::new([MAGIC, &[6], entries.as_bytes()].concat()));
-        assert_eq!(scan(3).unwrap().pipelines.len(), 3);
-        assert_eq!(scan(2).err().unwrap().to_string(), "it has more than 2 entries, the limit");
     }
 }

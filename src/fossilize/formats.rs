@@ -36,28 +36,3 @@ pub fn format(number: u32) -> Result<Format> {
     let unknown = || error!(Unsupported, "the VkFormat {number}");
     Ok(*FORMATS.get(&number).ok_or_else(unknown)?)
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_format_has_one_number_and_each_run_ends_where_vulkan_says() {
-        assert!(Format::all().all(|format| FORMATS.values().filter(|&&numbered| numbered == format).count() == 1));
-        for (number, name) in [
-            (3, "B4G4R4A4_UNORM_PACK16"),
-            (8, "A1R5G5B5_UNORM_PACK16"),
-            (44, "B8G8R8A8_UNORM"),
-            (57, "A8B8G8R8_SRGB_PACK32"),
-            (69, "A2B10G10R10_SINT_PACK32"),
-            (97, "R16G16B16A16_SFLOAT"),
-            (109, "R32G32B32A32_SFLOAT"),
-            (121, "R64G64B64A64_SFLOAT"),
-            (123, "E5B9G9R9_UFLOAT_PACK32"),
-            (127, "S8_UINT"),
-            (130, "D32_SFLOAT_S8_UINT"),
-        ] {
-            assert_eq!(format(number).unwrap().to_string(), name);
-        }
-    }
-}

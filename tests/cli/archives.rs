@@ -4,6 +4,7 @@ use std::io::Write;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
+use wavesmith::{Format, fossilize};
 
 use crate::sandbox::{Sandbox, shader};
 
@@ -394,4 +395,39 @@ fn a_record_may_nest_to_any_depth_but_has_a_limit_on_its_size() {
     };
     nested(400_000).wavesmith("compile a.foz", 0).says(&[&["1 compiled"]]);
     nested(600_000).wavesmith("compile a.foz", 1).says(&[&["the limit is 1 MiB"], &["1 invalid"]]);
+}
+
+#[test]
+fn too_many_entries_are_refused() {
+    let entries = String::from_iter((0..3).map(|hash| format!("{:024x}{hash:016x}{}", 7, "\0".repeat(16))));
+    let scan = |most| {
+        fossilize::Archive::scan_at_most(
+            most,
+            std::io::Cursor::new([b"\x81FOSSILIZEDB\0\0\0\x06", entries.as_bytes()].concat()),
+        )
+    };
+    assert_eq!(scan(3).unwrap().pipelines.len(), 3);
+    assert_eq!(scan(2).err().unwrap().to_string(), "it has more than 2 entries, the limit");
+}
+
+#[test]
+fn every_format_has_one_number_and_each_run_ends_where_vulkan_says() {
+    let numbers = (0..200).chain(1000340000..1000340009).chain(1000470000..1000470009);
+    let known = Vec::from_iter(numbers.flat_map(fossilize::format));
+    assert!(Format::all().all(|format| known.iter().filter(|&&numbered| numbered == format).count() == 1));
+    for (number, name) in [
+        (3, "B4G4R4A4_UNORM_PACK16"),
+        (8, "A1R5G5B5_UNORM_PACK16"),
+        (44, "B8G8R8A8_UNORM"),
+        (57, "A8B8G8R8_SRGB_PACK32"),
+        (69, "A2B10G10R10_SINT_PACK32"),
+        (97, "R16G16B16A16_SFLOAT"),
+        (109, "R32G32B32A32_SFLOAT"),
+        (121, "R64G64B64A64_SFLOAT"),
+        (123, "E5B9G9R9_UFLOAT_PACK32"),
+        (127, "S8_UINT"),
+        (130, "D32_SFLOAT_S8_UINT"),
+    ] {
+        assert_eq!(fossilize::format(number).unwrap().to_string(), name);
+    }
 }
