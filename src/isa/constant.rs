@@ -103,7 +103,7 @@ mod tests {
 
     #[test]
     fn the_type_decides_what_is_inline() {
-        assert_eq!(Reg::inline_constant(0xffff, Type::B16), Some(Reg(193)));
+        assert_eq!(Reg::inline_constant(0xffff, Type::B16), Some(Reg::ONES));
         assert_eq!(Reg::inline_constant(0xffff, Type::B32), None);
         assert_eq!(Reg::inline_constant(0x3c00, Type::B16), None);
         assert_eq!(Reg::inline_constant((-4f64).to_bits(), Type::F64), Some(Reg(247)));

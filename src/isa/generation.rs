@@ -48,11 +48,10 @@ bitflags::bitflags! {
         const WIDE_PERMUTE = 1 << 13;
         /// The halves of a dual-issue pair may read the same VGPR in the same place.
         const PAIRS_SHARE_SOURCES = 1 << 14;
-
         /// A VGPR can be used while a load into its other lanes is under way.
-const LANES_ARE_APART = 1 << 15;
+        const LANES_ARE_APART = 1 << 15;
 
-// `docs/hazards.md` describes the rest.
+        // `docs/hazards.md` describes the rest.
         const TRANS_USE_HAZARD = 1 << 16;
         const CMPX_PERMLANE_HAZARD = 1 << 17;
         /// VALUPartialForwardingHazard and VALUMaskWriteHazard.

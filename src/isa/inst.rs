@@ -19,6 +19,8 @@ impl Reg {
     pub const EXEC_HI: Reg = Reg(127);
     /// The inline constant 0.
     pub const ZERO: Reg = Reg(128);
+    /// The inline constant -1, which has every bit set.
+    pub const ONES: Reg = Reg(193);
     /// SCC as a source: 0 or 1.
     pub const SCC: Reg = Reg(253);
     /// The value is [`Inst::literal`].

@@ -4,8 +4,6 @@ use super::{Lowering, SHARED_VGPRS};
 use crate::isa::{FLAT_SCRATCH, Features, Flags, Format, Generation, Inst, Mods, Op, Reg, WaveSize, export};
 use crate::object::{Kernel, Stage};
 
-/// The operand -1, which names the workgroup's barrier.
-const WORKGROUP: Reg = Reg(193);
 /// On RDNA3.5, a wave that exports must run above the lowest priority.
 const EXPORTING_PRIORITY: i32 = 2;
 
@@ -70,7 +68,8 @@ impl Lowering<'_> {
             }
             (Generation::Rdna4, Format::Mimg) => inst.mods.flags -= Flags::UNORM,
             (Generation::Rdna4, Format::Sopp) if inst.op == Op::s_barrier => {
-                self.code.push(Inst::new(Op::s_barrier_signal, Reg::NONE, [WORKGROUP]));
+                // The workgroup's barrier has the number -1.
+                self.code.push(Inst::new(Op::s_barrier_signal, Reg::NONE, [Reg::ONES]));
                 inst = Inst::immediate(Op::s_barrier_wait, 0xffff);
             }
             _ => {}

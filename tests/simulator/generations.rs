@@ -43,7 +43,7 @@ fn rdna4_counts_lds_apart_and_lets_vector_loads_overtake() {
 
 #[test]
 fn a_split_barrier_must_be_signalled_first() {
-    let (signal, wait) = (Inst::new(s_barrier_signal, Reg::NONE, [Reg(193)]), Inst::immediate(s_barrier_wait, 0xffff));
+    let (signal, wait) = (Inst::new(s_barrier_signal, Reg::NONE, [Reg::ONES]), Inst::immediate(s_barrier_wait, 0xffff));
     stops_only_without(Gpu::Gfx1201, &[], &[signal], wait, "take turns");
 }
 
