@@ -17,6 +17,7 @@ use wavesmith::{Compiled, EntryPoint, Gpu, Options, object::Varying};
 
 use super::{
     code_options::{self, CodeOptions},
+    files,
     inputs::{Module, Origin},
     panics,
     recipe::Recipe,
@@ -24,8 +25,6 @@ use super::{
 
 /// A batch that ends sooner shows no progress bar, and does not pay for one.
 const PATIENCE: Duration = Duration::from_millis(200);
-/// Most modules come in one read. Pages that no module reaches are never touched.
-const READ_BYTES: usize = 1 << 18;
 
 thread_local! {
     static SPIRV: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
@@ -87,7 +86,8 @@ impl<'m, T: Send> Batch<'m, '_, T> {
 
     fn module(&self, module: &'m Module, spirv: &mut Vec<u8>) -> Result<Vec<Result<T>>> {
         spirv.clear();
-        spirv.reserve(READ_BYTES);
+        // Most modules then come in one read. Pages that no module reaches are never touched.
+        spirv.reserve(files::FIRST_BYTES);
         if let Origin::Pipeline(recorded) = &module.origin {
             return self.pipeline(module, recorded, spirv);
         }

@@ -156,7 +156,17 @@ pub fn is_shader_input(path: &Path) -> bool {
     let mut start = Vec::new();
     [EXTENSION, fossilize::EXTENSION, manifest::EXTENSION].iter().any(|extension| has_extension(path, extension))
         || sources::Kind::of(path).is_some()
-        || path.is_file() && files::read_at_most(path, 4, &mut start).is_ok() && is_spirv(&start)
+        || path.is_file() && files::read_start(path, 4, &mut start).is_ok() && is_spirv(&start)
+}
+
+/// The bytes of the one shader that `run` or `bench` takes.
+pub fn read_single(path: &Path) -> Result<Vec<u8>> {
+    for (extension, kind) in [(fossilize::EXTENSION, "a Fossilize archive"), (manifest::EXTENSION, "a manifest")] {
+        ensure!(!has_extension(path, extension), "it is {kind}, which is for compile; run and bench take one shader");
+    }
+    let mut bytes = Vec::new();
+    sources::read(path, &mut bytes)?;
+    Ok(bytes)
 }
 
 pub fn is_spirv(bytes: &[u8]) -> bool {

@@ -1,7 +1,7 @@
 //! `wavesmith join`.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     path::{Path, PathBuf},
 };
 
@@ -26,9 +26,9 @@ pub struct Args {
 pub fn main(args: &Args) -> Result<()> {
     outputs::check_apart(args.parts.iter(), [&args.output])?;
     let parts = args.parts.iter().map(|path| read(path)).collect::<Result<Vec<_>>>()?;
-    let mut homes = HashMap::new();
+    let (mut homes, mut doubled) = (HashMap::new(), BTreeMap::new());
     for (index, row) in parts.iter().enumerate().flat_map(|(index, rows)| rows.iter().map(move |row| (index, row))) {
-        let home = *homes.entry((&row.texts, row.wave)).or_insert(index);
+        let Some(home) = homes.insert((&row.texts, row.wave), index) else { continue };
         let [first, second] = [home, index].map(|part| args.parts[part].display());
         ensure!(
             home == index,
@@ -36,6 +36,12 @@ pub fn main(args: &Args) -> Result<()> {
             row.texts[0],
             row.gpu()
         );
+        doubled.entry(index).or_insert((row, 0)).1 += 1;
+    }
+    // They stay, as one run writes them too if it is given a file twice.
+    for (index, (row, count)) in doubled {
+        let (part, shader) = (args.parts[index].display(), &row.texts[0]);
+        messages::report(format_args!("{part}: note: doubled rows are kept: {count}, the first for {shader:?}"));
     }
     table::write(&args.output, parts.iter().flatten().collect())
 }

@@ -22,7 +22,7 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<()> {
-    let bytes = files::read(&args.object)?;
+    let bytes = files::Limit::MODULE.read(&args.object)?;
     let text = object::read(&bytes)
         .map_err(Into::into)
         .and_then(|object| listing(&object.kernel, &object.code, &SourceLines::default()));

@@ -66,7 +66,7 @@ pub struct Listed {
 }
 
 pub fn read(path: &Path, input: usize) -> Result<Vec<Module>> {
-    let bytes = files::read(path)?;
+    let bytes = files::Limit::MANIFEST.read(path)?;
     let (text, _, is_garbled) = encoding_rs::UTF_8.decode(&bytes);
     let place = |span: Range<usize>| {
         format!("{}: line {}", path.display(), 1 + text.bytes().take(span.start).filter(|&byte| byte == b'\n').count())

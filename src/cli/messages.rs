@@ -7,6 +7,8 @@ use std::{
 
 use anyhow::{Context, Result};
 
+use super::files;
+
 /// Escapes control characters, so that a file's or an entry point's name cannot break a line or steer a terminal.
 pub fn one_line(text: &str) -> String {
     let mut line = String::with_capacity(text.len() + 1);
@@ -21,12 +23,10 @@ pub fn report(message: impl Display) {
     let _ = io::stderr().write_all((one_line(&message.to_string()) + "\n").as_bytes());
 }
 
-/// Prints on stdout. A reader that stops early, such as `head`, is no fault.
 pub fn print(text: &[u8]) -> Result<()> {
-    match io::stdout().write_all(text) {
-        Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        result => result.context("cannot write to the standard output"),
-    }
+    let mut stdout = io::stdout().lock();
+    let written = stdout.write_all(text).and_then(|()| stdout.flush());
+    files::allow_closed_pipe(written).context("cannot write to the standard output")
 }
 
 /// Ends the program as for any other wrong usage.

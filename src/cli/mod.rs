@@ -66,17 +66,20 @@ enum Command {
 pub fn main() -> ExitCode {
     let command = Command::parse();
     panics::silence();
-    let result = panics::catch(|| match command {
-        Command::Compile(args) => compile::main(&args),
-        Command::Run(args) => run::main(&args),
-        Command::Bench(args) => bench::main(&args),
-        Command::Profile(args) => profile::main(&args),
-        Command::Diff(args) => diff::main(args),
-        Command::Completions(args) => completions::main(&args).map(|()| ExitCode::SUCCESS),
-        Command::Report(args) => report::main(&args),
-        Command::Join(args) => join::main(&args).map(|()| ExitCode::SUCCESS),
-        Command::Gpus(args) => gpus::main(&args).map(|()| ExitCode::SUCCESS),
-        Command::Disasm(args) => listing::main(&args).map(|()| ExitCode::SUCCESS),
+    let result = panics::catch(|| {
+        wavesmith::tools::temporary::handle_signals()?;
+        match command {
+            Command::Compile(args) => compile::main(&args),
+            Command::Run(args) => run::main(&args),
+            Command::Bench(args) => bench::main(&args),
+            Command::Profile(args) => profile::main(&args),
+            Command::Diff(args) => diff::main(args),
+            Command::Completions(args) => completions::main(&args).map(|()| ExitCode::SUCCESS),
+            Command::Report(args) => report::main(&args),
+            Command::Join(args) => join::main(&args).map(|()| ExitCode::SUCCESS),
+            Command::Gpus(args) => gpus::main(&args).map(|()| ExitCode::SUCCESS),
+            Command::Disasm(args) => listing::main(&args).map(|()| ExitCode::SUCCESS),
+        }
     });
     result.unwrap_or_else(|cause| {
         messages::report(format_args!("{cause:#}"));

@@ -7,10 +7,9 @@ use wavesmith::{EntryPoint, Gpu, Options};
 
 use super::{
     code_options::CodeOptions,
-    files,
     inputs::{Module, Origin},
     panics,
-    sources::SourceOptions,
+    sources::{self, SourceOptions},
 };
 
 /// The flags, with what a manifest says of the module.
@@ -47,7 +46,7 @@ impl<'a> Recipe<'a> {
     /// Replaces the contents of `spirv` by the module.
     pub fn load(&self, module: &Module, spirv: &mut Vec<u8>) -> Result<Vec<EntryPoint>> {
         let entries = panics::catch(|| {
-            files::read_into(self.file, spirv).context("cannot read it")?;
+            sources::read(self.file, spirv)?;
             self.sources.make_module(self.file, self.entry, &self.options, spirv)?;
             Ok(wavesmith::entry_points(spirv)?)
         });

@@ -10,7 +10,7 @@ use wavesmith::{Compiler, object, sim::Binding};
 
 use super::{
     code_options::CodeOptions,
-    files,
+    files, inputs,
     launch::{self, LaunchOptions, with_advice},
     outputs, panics,
     scripts::{self, ScriptOptions, Scripts},
@@ -79,8 +79,7 @@ fn run(args: &Args, shader: &Path) -> Result<()> {
         |binding| launch.resources.buffer(binding).ok().with_context(|| format!("--save {binding} has no --buffer"));
     let saves = args.save.iter().map(|(binding, path)| Ok((buffer(*binding)?, path))).collect::<Result<Vec<_>>>()?;
 
-    let (mut bytes, options) = (Vec::new(), args.code.options());
-    files::read_into(shader, &mut bytes).context("cannot read it")?;
+    let (bytes, options) = (inputs::read_single(shader)?, args.code.options());
     let (spirv, entry) = args.code.common.compute_shader(shader, bytes, &options)?;
     let mut compiler = Compiler::new();
     let code_object = compiler.compile(&spirv, entry, &options)?.object;

@@ -42,7 +42,7 @@ pub fn is_script(path: &Path) -> bool {
 
 pub fn read(path: &Path) -> Result<Script> {
     let mut text = Vec::new();
-    files::read_at_most(path, Script::LONGEST_TEXT as u64, &mut text).context("cannot read it")?;
+    files::Limit::SCRIPT.read_into(path, &mut text).context("cannot read it")?;
     Ok(Script::parse(&text, files::folder_of(path))?)
 }
 

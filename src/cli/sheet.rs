@@ -66,7 +66,7 @@ impl Cell<'_> {
 
 /// `row` gets a cell for each of the columns' names.
 pub fn read<T>(path: &Path, columns: &Columns, row: impl Fn(&[Cell]) -> Result<T>) -> Result<Sheet<T>> {
-    let bytes = files::read(path)?;
+    let bytes = files::Limit::TABLE.read(path)?;
     let mut reader = Reader { columns, places: Vec::new(), others: BTreeSet::new(), row };
     let rows = match encoding_rs::UTF_8.decode(&bytes) {
         (_, _, true) => Err(anyhow!("it is not Unicode text; save it as UTF-8, in CSV")),

@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 use wavesmith::{Format, fossilize};
 
-use crate::sandbox::{Sandbox, shader};
+use crate::sandbox::{Sandbox, module, shader};
 
 const VERTEX: u32 = 1;
 const GEOMETRY: u32 = 8;
@@ -430,4 +430,15 @@ fn every_format_has_one_number_and_each_run_ends_where_vulkan_says() {
     ] {
         assert_eq!(fossilize::format(number).unwrap().to_string(), name);
     }
+}
+
+#[test]
+fn the_name_of_an_entry_point_is_no_part_of_an_output() {
+    let name = "../../\x1b[2J\"up";
+    let archive = Archive::new().module(5, bytemuck::cast_slice(&module(&[name], &[])));
+    let named = |module| with(stage(COMPUTE, module), json!({"name": name}));
+    let sandbox = Sandbox::new().with("a.foz", &archive.compute(10, named(5)).compute(11, named(3)).0);
+    let output = sandbox.wavesmith("compile a.foz -o deep/er/out", 1);
+    output.says(&[&["no such entry point", "\\u{1b}[2J"], &["1 compiled, 1 failed"]]);
+    assert_eq!(sandbox.files(""), ["a.foz", "deep/er/out/a.foz+000000000000000a-compute.elf"]);
 }

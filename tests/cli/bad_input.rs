@@ -139,3 +139,12 @@ fn wrong_usage() {
         assert!(messages.contains(hint), "{arguments}: {messages}");
     }
 }
+
+#[test]
+fn run_and_bench_take_no_list_of_shaders() {
+    let sandbox = Sandbox::new().with("a.foz", b"").with("a.toml", b"");
+    for command in ["run", "bench"] {
+        sandbox.wavesmith(&format!("{command} a.foz"), 1).says(&[&["a.foz: it is a Fossilize archive", "one shader"]]);
+        sandbox.wavesmith(&format!("{command} a.toml"), 1).says(&[&["a.toml: it is a manifest", "one shader"]]);
+    }
+}

@@ -99,3 +99,11 @@ fn what_cannot_be_joined_is_named() {
     sandbox.wavesmith("join gone.csv", 1).says(&[&["cannot read gone.csv"]]);
     sandbox.wavesmith("join plain.csv -o plain.csv", 1).says(&[&["is an input"]]);
 }
+
+#[test]
+fn doubled_rows_are_kept_with_a_note() {
+    let (sandbox, table) = plain();
+    let sandbox = sandbox.with("thrice.csv", table.repeat(3).as_bytes());
+    sandbox.wavesmith("join thrice.csv -o out.json", 0).says(&[&["thrice.csv: note", "doubled", "2,", "é.spv"]]);
+    assert_eq!(sandbox.rows("out.json").len(), 3);
+}

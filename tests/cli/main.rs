@@ -6,10 +6,16 @@ mod bench;
 mod compile;
 mod completions;
 mod diff;
+#[cfg(unix)]
+mod faults;
 mod gpus;
 mod join;
+#[cfg(unix)]
+mod limits;
 mod lines;
 mod manifests;
+#[cfg(unix)]
+mod names;
 mod outputs;
 mod profile;
 mod run;

@@ -18,7 +18,7 @@ fn nothing_is_saved_over_a_shader() {
 #[test]
 fn a_mistyped_input_leaves_the_earlier_results() {
     let sandbox = Sandbox::new().with("shaders/a.spv", &shader("saxpy"));
-    for command in ["compile --stats", "compile --fossilize-stats", "report -o"] {
+    for command in ["compile --stats", "compile --fossilize-stats", "report -o", "profile --trace"] {
         sandbox.wavesmith(&format!("{command} result shaders"), 0);
         let earlier = sandbox.read("result");
         sandbox.wavesmith(&format!("{command} result shadres"), 1);

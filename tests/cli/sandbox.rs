@@ -62,9 +62,22 @@ impl Sandbox {
         self.run(Command::new(env!("CARGO_BIN_EXE_wavesmith")).env("PATH", self.path()), arguments, status)
     }
 
+    /// Runs a script of `sh`, in which `$W` is the program.
+    #[cfg(unix)]
+    #[track_caller]
+    pub fn shell(&self, script: &str, status: i32) -> Output {
+        let mut shell = Command::new("sh");
+        self.finish(shell.args(["-c", script]).env("W", env!("CARGO_BIN_EXE_wavesmith")), script, status)
+    }
+
     #[track_caller]
     fn run(&self, command: &mut Command, arguments: &str, status: i32) -> Output {
-        let output = command.args(arguments.split(' ')).current_dir(self.path()).output().unwrap();
+        self.finish(command.args(arguments.split(' ')), arguments, status)
+    }
+
+    #[track_caller]
+    pub fn finish(&self, command: &mut Command, arguments: &str, status: i32) -> Output {
+        let output = command.current_dir(self.path()).output().unwrap();
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         assert_eq!(output.status.code(), Some(status), "wavesmith {arguments}\n{stderr}");
         assert!(!stderr.contains("internal error"), "wavesmith {arguments}\n{stderr}");

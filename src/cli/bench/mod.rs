@@ -16,7 +16,7 @@ use wavesmith::timing::{self, Timing};
 
 use super::code_options::CommonOptions;
 use super::launch::{self, LaunchOptions};
-use super::{messages, outputs, panics, scripts};
+use super::{files, messages, outputs, panics, scripts};
 use subject::Subject;
 use sweep::{Sweep, Variant};
 
@@ -121,6 +121,9 @@ pub fn main(args: &Args) -> Result<ExitCode> {
     outputs::check_apart(args.launch.files().chain([&args.input]), &args.timeline)?;
     let subject = panics::catch(|| Subject::load(args)).context(name.clone())?;
     let (variants, mut ranked) = (args.sweep.variants()?, Vec::<Measurement>::new());
+    if variants.len() > 1 {
+        args.launch.files().try_for_each(|path| files::check_rereadable(path, "a sweep"))?;
+    }
     for variant in &variants {
         match panics::catch(|| subject.measure(args, variant)) {
             Ok(measurement) => ranked.push(measurement),

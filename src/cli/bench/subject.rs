@@ -1,6 +1,6 @@
 //! What is timed, and how each kind of it is launched.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use wavesmith::amber::Script;
 use wavesmith::object::{self, CodeObject, Stage};
 use wavesmith::sim::{Device, Launch};
@@ -10,7 +10,7 @@ use wavesmith::{Compiler, Options, lines::SourceLines, timing};
 use super::sweep::Variant;
 use super::{Args, Measurement, Run};
 use crate::cli::launch::with_advice;
-use crate::cli::{files, scripts, sources};
+use crate::cli::{inputs, scripts, sources};
 
 pub enum Subject {
     Module {
@@ -18,7 +18,7 @@ pub enum Subject {
         entry: usize,
     },
     /// A source that gives another module for each variant.
-    Specialized,
+    Specialized(Vec<u8>),
     Code(Box<CodeObject>),
     Script(Script),
 }
@@ -28,14 +28,13 @@ impl Subject {
         if scripts::is_script(&args.input) {
             return Ok(Self::Script(Script { keeps_lines: true, ..scripts::read(&args.input)? }));
         }
-        let mut bytes = Vec::new();
-        files::read_into(&args.input, &mut bytes).context("cannot read it")?;
+        let bytes = inputs::read_single(&args.input)?;
         if bytes.starts_with(b"\x7fELF") {
             return Ok(Self::Code(Box::new(code_object(args, &bytes)?)));
         }
         ensure!(args.workgroup_size.is_none(), "--workgroup-size is for code objects: a shader states its own");
         if sources::Kind::of(&args.input).is_some_and(sources::Kind::takes_specialization) {
-            return Ok(Self::Specialized);
+            return Ok(Self::Specialized(bytes));
         }
         let (spirv, entry) = args.code.compute_shader(&args.input, bytes, &options(args))?;
         Ok(Self::Module { spirv, entry })
@@ -53,8 +52,8 @@ impl Subject {
                     workload::complete(&interface, rules, device, launch)
                 })?
             }
-            Self::Specialized => {
-                let (spirv, entry) = args.code.compute_shader(&args.input, files::read(&args.input)?, &options)?;
+            Self::Specialized(source) => {
+                let (spirv, entry) = args.code.compute_shader(&args.input, source.clone(), &options)?;
                 return Self::Module { spirv, entry }.measure(args, variant);
             }
             Self::Script(script) => (Vec::new(), super::script::measure(args, script, options)?),

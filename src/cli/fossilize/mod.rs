@@ -10,6 +10,7 @@ use wavesmith::fossilize::{Archive, End, Key, Reader};
 
 use super::{
     faults::Note,
+    files,
     inputs::{Module, Origin},
 };
 pub use table::{paths as table_paths, write as write_table};
@@ -44,6 +45,7 @@ impl ArchiveFile {
 
 /// Adds a module for each pipeline of an archive, named `game.foz/HASH`, and what there is to say about the rest.
 pub fn list(file: &Module, modules: &mut Vec<Module>, faults: &mut Vec<Error>) -> Result<()> {
+    files::check_rereadable(&file.path, "the reader of archives")?;
     let name = || file.path.display().to_string();
     let scanned = Arc::new(ArchiveFile::scan(file.path.clone()).with_context(name)?);
     let Archive { pipelines, end, .. } = &scanned.archive;

@@ -16,6 +16,8 @@ use wavesmith::{Gpu, Lap, Options};
 
 use super::{
     batch::{Batch, Shader},
+    files,
+    inputs::Module,
     job::Job,
     messages, outputs,
 };
@@ -101,6 +103,9 @@ impl<'m> Sample<'m> {
 pub fn main(args: &Args) -> Result<ExitCode> {
     outputs::check_apart(args.job.inputs.iter(), &args.trace)?;
     let (modules, mut tally) = args.job.find()?;
+    if args.runs > 1 {
+        modules.iter().filter_map(Module::file).try_for_each(|path| files::check_rereadable(path, "--runs"))?;
+    }
     let names_gpu = tally.gpus().len() > 1;
     let batch = Batch {
         code: &args.job.code,
@@ -110,7 +115,7 @@ pub fn main(args: &Args) -> Result<ExitCode> {
         shows_progress: true,
     };
     let mut samples = tally.sift(args.job.run(&batch, &modules));
-    if let Some(path) = &args.trace {
+    if let Some(path) = args.trace.as_ref().filter(|_| !tally.is_in_vain()) {
         timeline::write(path, &samples)?;
     }
     for _ in 1..args.runs {

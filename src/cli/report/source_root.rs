@@ -8,11 +8,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use wavesmith::lines::SourceLines;
 
-use crate::cli::files;
+use crate::cli::files::Limit;
 
 const EXTENSIONS: [&str; 13] =
     ["glsl", "glslh", "hlsl", "hlsli", "slang", "slangh", "wgsl", "comp", "vert", "frag", "fx", "fxh", "h"];
-const LARGEST_SOURCE: u64 = 16 << 20;
 
 pub struct SourceRoot(PathBuf);
 
@@ -40,10 +39,7 @@ impl SourceRoot {
         // Where `..` and links lead is what counts.
         let path = path.canonicalize().ok().filter(|path| path.starts_with(&self.0) && path.is_file())?;
         path.extension().filter(|found| EXTENSIONS.iter().any(|known| found.eq_ignore_ascii_case(known)))?;
-        let mut bytes = Vec::new();
-        files::read_at_most(&path, LARGEST_SOURCE, &mut bytes)
-            .ok()
-            .filter(|()| bytes.len() as u64 <= LARGEST_SOURCE)?;
+        let bytes = Limit::SOURCE.read(&path).ok()?;
         Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
     }
 }

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "wgsl")]
 mod wgsl;
+#[cfg(feature = "wgsl")]
+mod wgsl_depth;
 
 use std::{
     ffi::{OsStr, OsString},
@@ -11,14 +13,16 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use wavesmith::Options;
-use wavesmith::tools::{self, Request, SourceStage, Tool};
+use wavesmith::tools::{self, Request, SourceStage, Tool, temporary};
 
-use super::{faults::Invalid, files, inputs};
+use super::{
+    faults::Invalid,
+    files::{self, Limit},
+    inputs,
+};
 
 /// The minor number of the Vulkan version that sources are compiled for.
 const VULKAN: u8 = 3;
-/// How much of a file a search reads. A `.mesh` may be a large model.
-const SEARCHED_BYTES: u64 = 16 << 20;
 
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Sources")]
@@ -73,7 +77,8 @@ impl Kind {
     /// Whether a search takes the file. It passes over those that are only there to be included.
     pub fn is_shader(self, path: &Path) -> bool {
         let mut bytes = Vec::new();
-        if files::read_at_most(path, SEARCHED_BYTES, &mut bytes).is_err() {
+        // A `.mesh` may be a large model, which is no fault.
+        if files::read_start(path, Limit::SOURCE.bytes, &mut bytes).is_err() {
             // So that it is reported.
             return true;
         }
@@ -148,9 +153,9 @@ impl SourceOptions {
                 .with_extension("comp")
                 .with_added_extension(path.extension().unwrap_or_default())
         );
-        // glslang takes a byte order mark for a token, so it gets a copy without one.
-        let has_mark = encoding_rs::Encoding::for_bom(bytes).is_some();
-        let scratch = has_mark.then(tempfile::tempdir).transpose()?;
+        // glslang takes a byte order mark for a token, and a pipe has been emptied: then the compiler gets a copy.
+        let needs_copy = encoding_rs::Encoding::for_bom(bytes).is_some() || !path.is_file();
+        let scratch = needs_copy.then(temporary::Folder::new).transpose()?;
         let (mut input, mut include) = (path.to_owned(), self.include.clone());
         if let Some(scratch) = &scratch {
             input = scratch.path().join(path.file_name().unwrap_or_default());
@@ -166,7 +171,7 @@ impl SourceOptions {
         };
         let (copy, original) = (input.to_string_lossy(), path.to_string_lossy());
         match tools::run(tools, arguments, &input, Path::new(".")) {
-            Ok(module) => Ok(if has_mark { with_string_replaced(&module, &copy, &original) } else { module }),
+            Ok(module) => Ok(if needs_copy { with_string_replaced(&module, &copy, &original) } else { module }),
             Err(cause) if cause.kind() == io::ErrorKind::InvalidData => {
                 let message = cause.to_string();
                 Err(Invalid(message.replace(&*copy, &original) + &advice(&message).unwrap_or_default()).into())
@@ -176,11 +181,17 @@ impl SourceOptions {
     }
 }
 
+/// Replaces the contents of `bytes` by a module or a source.
+pub fn read(path: &Path, bytes: &mut Vec<u8>) -> Result<()> {
+    let limit = if Kind::of(path).is_some() { Limit::SOURCE } else { Limit::MODULE };
+    limit.read_into(path, bytes).context("cannot read it")
+}
+
 /// The cause behind a compiler's message, where that does not name it.
 fn advice(message: &str) -> Option<String> {
     let has_mark = |file: &&str| {
         let mut start = Vec::new();
-        files::read_at_most(Path::new(file), 3, &mut start).is_ok() && encoding_rs::Encoding::for_bom(&start).is_some()
+        files::read_start(Path::new(file), 3, &mut start).is_ok() && encoding_rs::Encoding::for_bom(&start).is_some()
     };
     let files = message.match_indices(":1: ").filter_map(|(end, _)| message[..end].rsplit(['\n', ' ']).next());
     let marked = files.filter(|file| Path::new(file).is_file()).find(has_mark);

@@ -1,5 +1,7 @@
 //! Runs the programs on `PATH` that make SPIR-V.
 
+pub mod temporary;
+
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::{fs, io, process::Command};
@@ -131,7 +133,7 @@ pub fn run(
     input: &Path,
     folder: &Path,
 ) -> io::Result<Vec<u8>> {
-    let scratch = tempfile::tempdir()?;
+    let scratch = temporary::Folder::new()?;
     let result = std::path::absolute(scratch.path().join("result.spv"))?;
     let looks_like_a_flag = matches!(input.as_os_str().as_encoded_bytes(), [b'-' | b'@', ..]);
     let input = Path::new(if looks_like_a_flag { "." } else { "" }).join(input);
