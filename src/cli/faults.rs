@@ -1,8 +1,6 @@
 //! What a batch tells apart among the errors that are not the compiler's.
 
-use wavesmith::{ErrorKind, fossilize::Damaged};
-
-use super::panics;
+use wavesmith::{Error, ErrorKind, fossilize::Damaged};
 
 /// A source that breaks the rules of its format.
 #[derive(Debug, thiserror::Error)]
@@ -16,5 +14,9 @@ pub struct Note(pub String);
 
 /// What the summary counts a failure as.
 pub fn kind(failure: &anyhow::Error) -> Option<ErrorKind> {
-    if failure.is::<Invalid>() || failure.is::<Damaged>() { Some(ErrorKind::Invalid) } else { panics::kind(failure) }
+    if failure.is::<Invalid>() || failure.is::<Damaged>() {
+        Some(ErrorKind::Invalid)
+    } else {
+        failure.downcast_ref().map(Error::kind)
+    }
 }

@@ -81,6 +81,11 @@ pub fn check_rereadable(path: &Path, reader: &str) -> Result<()> {
     Ok(())
 }
 
+/// In either letter case.
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
 /// The folder that holds a file.
 pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::files;
+use crate::cli::files;
 
 /// Escapes control characters, so that a file's or an entry point's name cannot break a line or steer a terminal.
 pub fn one_line(text: &str) -> String {

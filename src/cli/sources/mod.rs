@@ -15,12 +15,12 @@ use anyhow::{Context, Result, ensure};
 use wavesmith::Options;
 use wavesmith::tools::{self, Request, SourceStage, Tool, temporary};
 
-use super::{
+use crate::cli::{
     faults::Invalid,
     files::{self, Limit},
-    inputs,
 };
 
+pub const MODULE_EXTENSION: &str = "spv";
 /// The minor number of the Vulkan version that sources are compiled for.
 const VULKAN: u8 = 3;
 
@@ -60,7 +60,7 @@ impl Kind {
     /// `blur.comp`, `blur.comp.glsl`, `blur.cs.hlsl`, `blur.slang` and so on.
     pub fn of(path: &Path) -> Option<Self> {
         let lower_case = |extension: &OsStr| extension.to_string_lossy().to_ascii_lowercase();
-        let language = match &*lower_case(path.extension().filter(|&extension| extension != inputs::EXTENSION)?) {
+        let language = match &*lower_case(path.extension().filter(|&extension| extension != MODULE_EXTENSION)?) {
             "glsl" => Language::Glsl,
             "hlsl" => Language::Hlsl,
             "slang" => Language::Slang,
@@ -110,7 +110,7 @@ impl SourceOptions {
 
     /// If the file's bytes, which are in `spirv`, are a source, puts its module in their place.
     pub fn make_module(&self, path: &Path, entry: Option<&str>, options: &Options, spirv: &mut Vec<u8>) -> Result<()> {
-        if !inputs::is_spirv(spirv)
+        if !is_spirv(spirv)
             && let Some(kind) = Kind::of(path)
         {
             *spirv = self.compile(kind, path, spirv, entry, options)?;
@@ -179,6 +179,10 @@ impl SourceOptions {
             Err(cause) => Err(cause.into()),
         }
     }
+}
+
+pub fn is_spirv(bytes: &[u8]) -> bool {
+    bytes.starts_with(&spirv::MAGIC_NUMBER.to_le_bytes()) || bytes.starts_with(&spirv::MAGIC_NUMBER.to_be_bytes())
 }
 
 /// Replaces the contents of `bytes` by a module or a source.
