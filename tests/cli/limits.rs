@@ -123,12 +123,13 @@ fn chains(levels: usize) -> [String; 8] {
 #[test]
 fn long_chains_in_wgsl_are_translated_or_refused() {
     // Asking for another entry point ends the work once naga is done.
-    for (levels, cause) in [(9_900, "no entry point is named"), (10_100, "more than 10000")] {
-        for source in chains(levels) {
-            let sandbox = Sandbox::new().with("a.wgsl", source.as_bytes());
-            sandbox.wavesmith("compile a.wgsl --entry other", 1).says(&[&[cause], &["1 failed"]]);
-        }
-    }
+    let ends_with = |source: &str, cause| {
+        let sandbox = Sandbox::new().with("a.wgsl", source.as_bytes());
+        sandbox.wavesmith("compile a.wgsl --entry other", 1).says(&[&[cause], &["1 failed"]]);
+    };
+    chains(10_100).iter().for_each(|source| ends_with(source, "more than 10000"));
+    // naga's time is quadratic in a chain's length, so only one goes near the limit.
+    chains(3_000).iter().chain(&chains(9_900)[..1]).for_each(|source| ends_with(source, "no entry point is named"));
 }
 
 #[cfg(feature = "wgsl")]

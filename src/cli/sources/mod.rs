@@ -136,7 +136,9 @@ impl SourceOptions {
             Language::Hlsl => &[Tool::Dxc, Tool::Glslc, Tool::Glslang],
             Language::Slang => &[Tool::Slang],
             #[cfg(feature = "wgsl")]
-            Language::Wgsl => return wgsl::compile(path, &text, entry, &defines, options),
+            Language::Wgsl => {
+                return wgsl_depth::with_stack_for(&text, || wgsl::compile(path, &text, entry, &defines, options));
+            }
             #[cfg(not(feature = "wgsl"))]
             Language::Wgsl => anyhow::bail!("this build lacks the cargo feature wgsl"),
         };

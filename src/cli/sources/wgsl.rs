@@ -1,40 +1,17 @@
 //! WGSL, through naga.
 
-use std::{path::Path, thread};
+use std::path::Path;
 
-use anyhow::{Context, Error, Result, bail, ensure};
+use anyhow::{Context, Error, Result, bail};
 use naga::back::{PipelineConstants, pipeline_constants::process_overrides, spv};
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 use naga::{Module, ScalarKind, SourceLocation};
-use wavesmith::{Options, SpecType, SpecValue, panics};
+use wavesmith::{Options, SpecType, SpecValue};
 
-use super::wgsl_depth;
 use crate::cli::faults::Invalid;
 
-const MOST_DEPTH: usize = 10_000;
-const BASE_STACK_BYTES: usize = 8 << 20;
-/// Enough for naga's frames in a debug build. Pages that are not reached cost nothing.
-const STACK_BYTES_PER_LEVEL: usize = 64 << 10;
-
-/// On a thread whose stack fits the source.
 pub fn compile(
-    path: &Path,
-    text: &str,
-    entry: Option<&str>,
-    defines: &[(String, String)],
-    options: &Options,
-) -> Result<Vec<u8>> {
-    let depth = wgsl_depth::estimate(text, MOST_DEPTH);
-    ensure!(depth <= MOST_DEPTH, "it chains more than {MOST_DEPTH} declarations, operators and branches, the limit");
-    let builder = thread::Builder::new().stack_size(BASE_STACK_BYTES + depth * STACK_BYTES_PER_LEVEL);
-    thread::scope(|scope| {
-        let thread = builder.spawn_scoped(scope, || panics::catch(|| translate(path, text, entry, defines, options)));
-        thread.context("cannot start a thread for naga")?.join().expect("its panics are caught")
-    })
-}
-
-fn translate(
     path: &Path,
     text: &str,
     entry: Option<&str>,

@@ -1,5 +1,26 @@
 //! Bounds how deep naga recurses. It limits brackets, but not chains of operators, of `else if` or of declarations.
 
+use std::thread;
+
+use anyhow::{Context, Result, ensure};
+use wavesmith::panics;
+
+const MOST_DEPTH: usize = 10_000;
+const BASE_STACK_BYTES: usize = 8 << 20;
+/// Enough for naga's frames in a debug build. Pages that are not reached cost nothing.
+const STACK_BYTES_PER_LEVEL: usize = 64 << 10;
+
+/// Runs `work` on a thread whose stack is enough for naga to follow `text`.
+pub fn with_stack_for<T: Send>(text: &str, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    let depth = estimate(text);
+    ensure!(depth <= MOST_DEPTH, "it chains more than {MOST_DEPTH} declarations, operators and branches, the limit");
+    let builder = thread::Builder::new().stack_size(BASE_STACK_BYTES + depth * STACK_BYTES_PER_LEVEL);
+    thread::scope(|scope| {
+        let thread = builder.spawn_scoped(scope, || panics::catch(work));
+        thread.context("cannot start a thread for naga")?.join().expect("its panics are caught")
+    })
+}
+
 /// What is between two brackets: a list of expressions or statements.
 #[derive(Default)]
 struct Group {
@@ -25,12 +46,12 @@ impl Group {
 
 /// At least the depth of the syntax tree, plus the declarations, which may each depend on the next.
 ///
-/// It stops early once more than `limit` brackets are open.
-pub fn estimate(text: &str, limit: usize) -> usize {
+/// It stops early once more than [`MOST_DEPTH`] brackets are open.
+fn estimate(text: &str) -> usize {
     let (mut group, mut outer, mut declarations) = (Group::default(), Vec::new(), 0);
     let mut rest = skip_blanks(text);
     while let Some(next) = rest.chars().next()
-        && outer.len() <= limit
+        && outer.len() <= MOST_DEPTH
     {
         rest = skip_blanks(&rest[next.len_utf8()..]);
         match next {
