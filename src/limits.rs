@@ -5,12 +5,19 @@ pub const MAX_MODULE_BYTES: usize = 256 << 20;
 pub const MAX_ID_BOUND: u32 = 1 << 22;
 /// Of one shader, once its calls are inlined and its loops unrolled.
 pub const MAX_INSTRUCTIONS: usize = 1 << 22;
+/// Of the front end, in instructions read, blocks searched and scalars moved. Few modules come near it that are not over
+/// another limit; it stops those that cost much and yield little.
+pub const MAX_STEPS: usize = 1 << 26;
 /// Open regions, counted through calls. SPIR-V lets a function nest 1,023 constructs, and each can take two regions.
 pub const MAX_REGIONS: usize = 4096;
+/// Of one id, without those of its members.
+pub const MAX_DECORATIONS: usize = 64;
 /// It keeps the recursion over types shallow.
 pub const MAX_TYPE_DEPTH: u8 = 64;
 /// In one value or private variable.
 pub const MAX_SCALARS: u32 = 1 << 16;
+/// The same, with every structure, array and vector around them counted too.
+pub const MAX_PARTS: u32 = 1 << 20;
 /// In all the values of a shader.
 pub const MAX_TOTAL_SCALARS: usize = 1 << 25;
 /// In all the private variables that exist at once.

@@ -38,6 +38,8 @@ pub struct OpenRegion {
     /// The newest edge to the end, and how many there are.
     last_edge: u32,
     edge_count: u32,
+/// Its share of [`Edges::pending`].
+pending: usize,
     /// A loop's phis for its arguments, and for the variables in [`Edges::carried`].
     argument_phis: Span,
     carried: Span,
@@ -56,16 +58,23 @@ pub struct Edges {
     edges: Vec<Edge>,
     values: Vec<Value>,
     carried: Vec<(Slot, Value)>,
+/// How many phi operands the open regions will need at most.
+pending: usize,
     /// Scratch for the region that is closing.
     arriving: Vec<Edge>,
     changed: Vec<(Slot, Value)>,
 }
 
 impl Edges {
+    pub fn len(&self) -> usize {
+        self.values.len() + self.pending
+    }
+
     pub fn clear(&mut self) {
         self.edges.clear();
         self.values.clear();
         self.carried.clear();
+self.pending = 0;
     }
 }
 
@@ -147,7 +156,7 @@ impl Builder {
             scope,
             outer_scope,
             last_edge: 0,
-            edge_count: 0,
+            edge_count: 0, pending: 0,
             argument_phis: Span::default(),
             carried: Span::default(),
         });
@@ -176,6 +185,9 @@ impl Builder {
             previous,
         });
         open.edge_count += 1;
+        let pending = open.edge_count as usize * (edges.values.len() - first);
+        edges.pending = edges.pending - std::mem::replace(&mut open.pending, pending) + pending;
+        self.work += self.variables.logged_since(open.scope);
         open.edge_count - 1
     }
 
@@ -332,6 +344,7 @@ impl Builder {
         }
         let first_carried = self.edges.carried.len();
         for slot in carried {
+self.work += 1;
             let entry = self.read(slot);
             if entry.0 < first_phi as u32 {
                 let phi = self.loop_phi(entry);
@@ -420,7 +433,8 @@ impl Builder {
             self.dissolve_if();
         }
         let open = self.regions.pop().expect("an open region");
-        self.facts.truncate(open.facts);
+        self.edges.pending -= open.pending;
+self.facts.truncate(open.facts);
         if let Some(exit) = open.first_exit {
             self.scoped.forget_after(exit);
         }

@@ -24,6 +24,8 @@ pub use numbering::hash;
 pub use variables::Slot;
 
 use crate::ir::{Environment, Function, Input, Op, Relation, Traits, Type, Value};
+use crate::limits::MAX_INSTRUCTIONS;
+use crate::{Result, error::ensure};
 use control::OpenRegion;
 use numbering::Numbering;
 use variables::Variables;
@@ -45,7 +47,9 @@ pub struct Builder {
     pub exactness: u64,
     /// A list for the arguments of edges, which a caller may borrow for its memory.
     pub spare_arguments: Vec<Value>,
-    scoped: Numbering,
+    /// How many values have been handed along edges, which counts towards the limit on work.
+pub work: usize,
+scoped: Numbering,
     floating: Numbering,
     /// For each type, or `NONE`.
     undefined: [Value; Type::COUNT],
@@ -77,9 +81,16 @@ impl Builder {
         self.ended_loops.clear();
         self.reachable = true;
         self.last = NONE;
-        self.weight = 0;
+        (self.weight, self.work) = (0, 0);
         self.exactness = 0;
         self.clobbered = [NONE; 4];
+    }
+
+    /// Every phi operand may become a copy.
+    pub fn check_size(&self) -> Result<()> {
+        let size = self.func.len().max(self.func.phi_operands.len() / 4).max(self.edges.len() / 16);
+        ensure!(size <= MAX_INSTRUCTIONS, Limit, "the shader has more than {MAX_INSTRUCTIONS} instructions once its calls are inlined and its loops unrolled");
+        Ok(())
     }
 
     #[inline]

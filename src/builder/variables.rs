@@ -89,6 +89,10 @@ impl Variables {
             .map(|change| (change.slot, change.old))
     }
 
+    pub fn logged_since(&self, scope: Scope) -> usize {
+        self.log.len() - scope.log as usize
+    }
+
     /// Gives each slot that the innermost scope changed its first value again.
     pub fn rewind(&mut self) {
         for change in &self.log[self.innermost.log as usize..] {

@@ -119,11 +119,15 @@ impl Attribute {
     }
 
     pub fn from_imm(imm: u64) -> Self {
+        Self::try_from_imm(imm).expect("the immediate of an attribute")
+    }
+
+    pub fn try_from_imm(imm: u64) -> Option<Self> {
         use Meaning::*;
         let [meaning, index, component, flat, vertex, ..] = imm.to_le_bytes();
         let meanings =
             [Location(index), ClipDistances(index), CullDistances(index), PrimitiveId, ViewportIndex, PointCoord];
-        Self { meaning: meanings[usize::from(meaning)], component, flat: flat != 0, vertex }
+        Some(Self { meaning: *meanings.get(usize::from(meaning))?, component, flat: flat != 0, vertex })
     }
 }
 

@@ -20,7 +20,7 @@ use bitflags::Flags;
 
 use super::op::OPS;
 use super::{
-    Access, AccessFlags, AtomicKind, Barrier, EXACT, Function, Input, Op, Region, Relation, Scan, ScanKind, Space,
+    Access, AccessFlags, AtomicKind, Attribute, Barrier, EXACT, Function, Input, Op, Region, Relation, Scan, ScanKind, Space,
     Traits, Type, UnrollHint, Value,
 };
 use crate::Result;
@@ -166,12 +166,17 @@ impl<'a> Parser<'a> {
         let op = line.op;
         Ok(match op {
             Op::Input => spelled(Input::ALL, line.word()?)? as u64,
-            Op::Latch => line.field("reach")?.map_or(end, |reach: u64| self.func.len() as u64 + reach),
+            Op::Latch => line.field("reach")?.map_or(end, |reach: u32| self.func.len() as u64 + u64::from(reach)),
             Op::ICmp | Op::FCmp => line.flags::<Relation>().imm(),
             Op::Scan => line.scan()?.imm(),
             Op::Barrier => line.flags::<Barrier>().bits(),
             Op::Load | Op::Store | Op::Atomic => line.access()?.imm(),
             _ if op.is(Traits::MARKER) => self.marker(line)?,
+            Op::Interpolate | Op::Parameter => {
+                let imm = line.field("imm")?.unwrap_or(0);
+                ensure!(Attribute::try_from_imm(imm).is_some(), Internal, "{imm} is no attribute");
+                imm
+            }
             _ if line.take(|word| (word == "exact").then_some(())).is_some() => EXACT,
             _ => line.field("imm")?.unwrap_or(0),
         })
@@ -183,11 +188,12 @@ impl<'a> Parser<'a> {
             ensure!(regions.push(Default::default()) == region, Internal, "{region} is opened out of turn");
         }
         ensure!(region.index() < regions.len(), Internal, "{region} has not been opened");
+ensure!(regions[region].end == Value::NONE, Internal, "{region} has ended");
         let info = &mut regions[region];
         match line.op {
             Op::Break => {
                 let edge = line.field("edge")?.unwrap_or(info.breaks);
-                info.breaks = info.breaks.max(edge + 1);
+                info.breaks = info.breaks.max(edge.saturating_add(1));
                 return Ok(Function::break_imm(region, edge));
             }
             Op::Else => info.middle = here,
@@ -257,6 +263,8 @@ mod tests {
             ("v1: B32 = Input GroupX\nv1: B32 = Input GroupY", "v1 is defined twice"),
             ("Barrier LATER", "Barrier does not take [\"LATER\"]"),
             ("End r0", "r0 has not been opened"),
+("Block r0\nEnd r0\nEnd r0", "r0 has ended"),
+("v1: B32 = Parameter imm=9", "9 is no attribute"),
         ] {
             let error = parse(text).err().expect("an error").to_string();
             assert!(error.contains(cause), "{error}");

@@ -28,6 +28,8 @@ use crate::error::{ensure, error};
 use crate::isa::{Flags, Mods, Op, Reg, Type, WaveSize};
 use crate::text::{number, numbered, read_lines, spelled};
 
+/// The numbers index a table.
+const MOST_TEMPS: u32 = 1 << 20;
 const CLASSES: [Class; Class::COUNT] = [Class::V16, Class::V32, Class::S32, Class::S64, Class::S128, Class::S256];
 const EXITS: [Exit; 7] =
     [Exit::Next, Exit::Jump, Exit::Abandon, Exit::Branch(true), Exit::Branch(false), Exit::Skip, Exit::End];
@@ -113,7 +115,8 @@ impl Parser {
         let operand = plain_operand(name)?;
         ensure!(class.is_none() || operand.temp().is_some(), Internal, "{name} takes no class");
         if let Some(temp) = operand.temp() {
-            let known = self.classes.entry(temp).or_default();
+            ensure!(temp.0 < MOST_TEMPS, Internal, "{temp} has too high a number");
+let known = self.classes.entry(temp).or_default();
             if let Some(class) = class.map(|class| spelled(&CLASSES, class)).transpose()? {
                 ensure!(*known.get_or_insert(class) == class, Internal, "{temp} has two classes");
             }
@@ -153,7 +156,8 @@ impl Parser {
             }
         }
         let (defs, uses) = (self.operands(defs)?, self.operands(&uses)?);
-        self.program.push(op, mods, &defs, &uses);
+        ensure!(defs.len().max(uses.len()) <= u8::MAX.into(), Internal, "there are too many operands");
+self.program.push(op, mods, &defs, &uses);
         Ok(())
     }
 
@@ -275,7 +279,8 @@ mod tests {
             ("b0:\n t0:V32 = v_mov_b32 t0:S32", "t0 has two classes"),
             ("b0:\n [t0:S32 t1:S32 = p_start", "a tuple is not closed"),
             ("b0:\n taken b4", "b4, which does not exist"),
-            ("b1:", "b1 stands where b0 should"),
+            ("b0:\n t1999999999:S32 = p_undef", "too high a number"),
+("b1:", "b1 stands where b0 should"),
         ] {
             let error = parse(text).err().expect("an error").to_string();
             assert!(error.contains(cause), "{error}");

@@ -10,6 +10,7 @@ use crate::arena::Handle;
 use crate::builder::{Builder, Label, Slot};
 use crate::error::ensure;
 use crate::ir::{Array, Arrays, Barrier, Function, Input, Op, Region, Relation, Space, Traits, Value};
+use crate::limits::MAX_INSTRUCTIONS;
 
 const NONE: Value = Value::NONE;
 /// In the map of values: the rest is a slot that holds the value.
@@ -78,6 +79,9 @@ pub fn replay(
         };
         replay.b.func.origins.inherit(replay.b.func.len(), &func.origins, value.index());
         value = next;
+        if replay.b.func.len() > MAX_INSTRUCTIONS {
+            replay.b.check_size()?;
+        }
     }
     drop(replay);
     b.spare_arguments = arguments;
@@ -260,7 +264,8 @@ impl Replay<'_> {
 
     #[inline(never)]
     fn marker(&mut self, marker: Value) -> Result<Value> {
-        let region = self.func.region(marker);
+        self.b.check_size()?;
+let region = self.func.region(marker);
         let (condition, trips) = (self.get(self.func.args[marker][0]), self.plan.trips[region]);
         self.arguments.clear();
         match self.func.op[marker] {

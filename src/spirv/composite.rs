@@ -10,6 +10,7 @@ use crate::Result;
 use crate::arena::Span;
 use crate::error::{ensure, error};
 use crate::ir::{Op, Relation, Type, Value};
+use crate::limits::MAX_SCALARS;
 
 impl Translator<'_> {
     pub(super) fn composite(&mut self, inst: Inst) -> Result<()> {
@@ -63,7 +64,8 @@ impl Translator<'_> {
         let mut whole = self.since(self.mark());
         for id in ids {
             let part = self.operand(id)?;
-            self.check_pool()?;
+            self.spend(part.components.len() / 4)?;
+            ensure!(whole.len() <= MAX_SCALARS as usize, Limit, "a value has more than {MAX_SCALARS} scalars");
             // Flattening an operand may have added scalars of its own.
             self.t.components.extend_from_within(part.components.range());
             let end = self.mark();

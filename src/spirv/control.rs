@@ -2,10 +2,11 @@
 
 use spirv::{LoopControl, Op};
 
+
 use super::outline::{BlockId, CALL};
 use super::pointer::Root;
 use super::switch::Switch;
-use super::types::Class;
+use super::types::{Class, TypeId};
 use super::values::Def;
 use super::words::Inst;
 use super::{Translator, locate, unsupported};
@@ -13,7 +14,7 @@ use crate::Result;
 use crate::builder::{Label, Slot};
 use crate::error::{ensure, error};
 use crate::ir::{UnrollHint, Value};
-use crate::limits::{MAX_INSTRUCTIONS, MAX_REGIONS};
+
 
 #[derive(Clone, Copy)]
 pub enum Next {
@@ -54,7 +55,8 @@ pub enum Frame {
         first_slot: Slot,
         /// The caller's block and the position of the call.
         caller: Option<(BlockId, usize)>,
-        caller_start: u32,
+result: Option<TypeId>,
+caller_start: u32,
     },
 }
 
@@ -71,21 +73,18 @@ impl Translator<'_> {
                     return Ok(());
                 }
             };
-            ensure!(self.b.depth() <= MAX_REGIONS, Limit, "control flow and calls are nested too deeply");
-            let size = self.b.func.len().max(self.steps / 4);
-            ensure!(
-                size <= MAX_INSTRUCTIONS,
-                Limit,
-                "the shader has more than {MAX_INSTRUCTIONS} instructions once its calls are inlined"
-            );
+            
+            self.check_size()?;
         }
     }
+
+    
 
     fn run(&mut self, block: BlockId, mut at: usize) -> Result<Next> {
         let end = self.t.outline.blocks[block].terminator as usize;
         loop {
             let inst = Inst::read(self.words, at)?;
-            self.steps += 1;
+            self.spend(1)?;
             self.b.func.origins.note(self.b.func.len(), std::mem::replace(&mut self.origin, at as u32));
             if at == end {
                 return self.terminator(block, inst).map_err(|error| locate(error, inst));
@@ -94,6 +93,7 @@ impl Translator<'_> {
                 return self.call(inst.word(2), inst.from(3), Some((block, at))).map_err(|error| locate(error, inst));
             }
             self.instruction(inst).map_err(|error| locate(error, inst))?;
+            
             at = inst.end();
         }
     }
@@ -103,7 +103,8 @@ impl Translator<'_> {
         let mut at = self.t.outline.function(function)?;
         let first_block = loop {
             let inst = Inst::read(self.words, at)?;
-            match inst.op {
+            self.spend(1)?;
+match inst.op {
                 Op::FunctionParameter => {
                     let argument = arguments.next().ok_or_else(|| error!(Invalid, "a call has too few arguments"))?;
                     self.define(inst.word(1), self.def(*argument))?;
@@ -116,8 +117,10 @@ impl Translator<'_> {
         };
         let block = &mut self.t.outline.blocks[first_block];
         ensure!(!std::mem::replace(&mut block.is_running, true), Invalid, "function {function} calls itself");
-        let start = block.start as usize;
-        self.t.frames.push(Frame::Call {
+        block.visit = self.t.dominance.begin();
+let start = block.start as usize;
+        let result = caller.map(|(_, at)| self.result_type(Inst::read(self.words, at)?)).transpose()?;
+self.t.frames.push(Frame::Call { result,
             label: self.b.open_block(),
             first_block,
             first_slot: self.b.slot_count(),
@@ -145,17 +148,21 @@ impl Translator<'_> {
             }
             Op::Return | Op::ReturnValue => {
                 self.t.arguments.clear();
-                if inst.op == Op::ReturnValue {
+                let call = self.t.frames.iter().rev().find_map(|frame| match *frame {
+                    Frame::Call { label, result, .. } => Some((label, result)),
+                    _ => None,
+                });
+                self.steps += self.t.frames.len() / 64;
+let (label, result) = call.expect("the entry point's frame");
+                let fits = if inst.op == Op::ReturnValue {
                     let value = self.operand(inst.word(0))?;
                     self.t.arguments.extend_from_slice(&self.t.components[value.components.range()]);
-                }
-                let call = self
-                    .t
-                    .frames
-                    .iter()
-                    .rev()
-                    .find_map(|frame| if let Frame::Call { label, .. } = frame { Some(*label) } else { None });
-                self.b.jump(call.expect("the entry point's frame"), &self.t.arguments);
+                    result.is_some_and(|ty| self.has_type(value, ty))
+                } else {
+                    result.is_none_or(|ty| self.t.types[ty].components == 0)
+                };
+                ensure!(fits, Invalid, "the function returns another type than its caller expects");
+                self.b.jump(label, &self.t.arguments);
                 Ok(Next::Finish)
             }
             Op::Unreachable | Op::Kill | Op::TerminateInvocation => {
@@ -261,7 +268,8 @@ impl Translator<'_> {
         let block = self.t.outline.blocks[block];
         let mut at = block.start as usize;
         while at < block.phis_end as usize {
-            let inst = Inst::read(self.words, at)?;
+            self.steps += 1;
+let inst = Inst::read(self.words, at)?;
             if inst.op == Op::Phi {
                 visit(self, inst).map_err(|error| locate(error, inst))?;
             }
@@ -270,20 +278,27 @@ impl Translator<'_> {
         Ok(())
     }
 
+    /// Goes back to the end of `source`, where the edge's arguments are read.
+    fn note_edge(&mut self, source: BlockId, target: BlockId) {
+        let (blocks, dominance) = (&mut self.t.outline.blocks, &mut self.t.dominance);
+        dominance.return_to(blocks[source].visit);
+        let (step, earlier) = blocks[target].arrival;
+        let dominator = if step > self.call_start { dominance.common_with(earlier) } else { dominance.current() };
+        blocks[target].arrival = (self.steps as u32, dominator);
+    }
+
     /// Collects what the phis of `target` get along an edge.
     pub(super) fn gather_arguments(&mut self, source: BlockId, target: BlockId) -> Result<()> {
         let label = self.t.outline.blocks[source].label;
+        self.note_edge(source, target);
         self.t.arguments.clear();
         self.for_each_phi(target, |this, phi| {
-            let pair = phi.from(2).chunks_exact(2).find(|pair| pair[1] == label);
+            this.spend(1 + phi.operands.len() / 16)?;
+let pair = phi.from(2).chunks_exact(2).find(|pair| pair[1] == label);
             let id = pair.ok_or_else(|| error!(Invalid, "a phi has no operand for block {label}"))?[0];
             let operand = this.operand(id)?;
-            let (declared, given) = (&this.t.types[this.result_type(phi)?], &this.t.types[operand.ty]);
-            ensure!(
-                (declared.components, declared.scalar.ir) == (given.components, given.scalar.ir),
-                Invalid,
-                "id {id} has another type"
-            );
+            let ty = this.result_type(phi)?;
+            ensure!(this.has_type(operand, ty), Invalid, "id {id} has another type");
             this.t.arguments.extend_from_slice(&this.t.components[operand.components.range()]);
             Ok(())
         })
@@ -332,6 +347,8 @@ impl Translator<'_> {
         let block = self.t.outline.blocks[target];
         ensure!(block.entered <= self.call_start, Invalid, "the branches to block {} are not structured", block.label);
         self.t.outline.blocks[target].entered = self.steps as u32;
+        self.t.dominance.return_to(block.arrival.1);
+        self.t.outline.blocks[target].visit = self.t.dominance.begin();
         if block.merge != 0 {
             let merge = Inst::read(self.words, block.merge as usize)?;
             if merge.op == Op::LoopMerge {
@@ -366,7 +383,7 @@ impl Translator<'_> {
         let inside = t.outline.reached.iter().filter(|&&block| t.outline.blocks[block].frame == 0);
         let roots = inside.flat_map(|&block| t.outline.writes_in(block));
         let globals = if roots.clone().any(|&root| root == CALL) { &t.written_globals[..] } else { &[] };
-        let locals = roots.flat_map(|&root| match t.defs[root as usize] {
+        let locals = roots.flat_map(|&root| match t.defs[root as usize].0 {
             Def::Pointer(pointer) if let Root::Slots(slots) = t.pointers[pointer].root => slots.start..slots.end,
             _ => 0..0,
         });
@@ -420,7 +437,8 @@ impl Translator<'_> {
                 if !self.b.is_reachable() {
                     return Ok(Next::Finish);
                 }
-                let (call, mark) = (Inst::read(self.words, at)?, self.mark());
+                self.t.dominance.return_to(self.t.outline.blocks[block].visit);
+let (call, mark) = (Inst::read(self.words, at)?, self.mark());
                 self.t.components.extend_from_slice(&self.t.arguments);
                 self.set_result(call, self.since(mark)).map_err(|error| locate(error, call))?;
                 Ok(Next::Run(block, call.end()))

@@ -42,7 +42,8 @@ impl<'a> Translator<'a> {
             if inst.op == Op::Function {
                 break;
             }
-            self.declaration(inst, entry, &mut header).map_err(|error| locate(error, inst))?;
+            self.spend(1)?;
+self.declaration(inst, entry, &mut header).map_err(|error| locate(error, inst))?;
             at = inst.end();
         }
         let function =

@@ -13,6 +13,7 @@ mod cooperative;
 mod cooperative_access;
 mod declare;
 mod decorations;
+mod dominance;
 mod fragment;
 mod geometry;
 mod glsl;
@@ -23,6 +24,7 @@ mod outline;
 mod pointer;
 mod switch;
 mod types;
+mod size;
 mod values;
 mod variable;
 mod vertex;
@@ -41,13 +43,16 @@ use crate::isa::Generation;
 use crate::object::{Kernel, Stage};
 use crate::origins::Origins;
 use crate::{Error, ErrorKind, Options, Result};
+use dominance::{Dominance, Visit};
 use types::{TypeId, Types};
 use values::Def;
 
 /// The front end's tables, kept between shaders for their memory.
 #[derive(Default)]
 pub struct Tables {
-    defs: Vec<Def>,
+    /// What each id stands for, and where it was defined.
+    defs: Vec<(Def, Visit)>,
+    dominance: Dominance,
     /// The scalars of every value, composites flattened.
     components: Vec<Value>,
     pointers: Column<pointer::PointerId, pointer::Pointer>,
@@ -92,9 +97,11 @@ struct Translator<'a> {
     slopes: [[[Value; 2]; 2]; 2],
     /// The vertex shader's store of the primitive's id, or `NONE`.
     primitive_parameter: Value,
-    /// How many SPIR-V instructions have been translated.
+    /// How many SPIR-V instructions have been translated, and the like cost of whatever else can grow.
     steps: usize,
-    /// The step at which the function that is being inlined began.
+    /// The step at which the limits are checked again.
+next_check: usize,
+/// The step at which the function that is being inlined began.
     call_start: u32,
     /// The position of the instruction that is being translated.
     origin: u32,
@@ -127,7 +134,7 @@ pub fn translate(
         interpolates_anew: false,
         slopes: Default::default(),
         primitive_parameter: Value::NONE,
-        steps: 0,
+        steps: 0, next_check: 0,
         call_start: 0,
         origin: Origins::UNKNOWN,
     };
@@ -155,7 +162,8 @@ pub fn translate(
 impl Tables {
     fn clear(&mut self, id_bound: usize) {
         self.defs.clear();
-        self.defs.resize(id_bound, Def::Missing);
+        self.defs.resize(id_bound, (Def::Missing, Visit::DECLARATIONS));
+self.dominance.clear();
         self.components.clear();
         self.pointers.clear();
         self.types.clear();

@@ -2,6 +2,7 @@
 
 use spirv::{Op, StorageClass};
 
+use super::dominance::Visit;
 use super::words::{HEADER_WORDS, Inst};
 use crate::Result;
 use crate::arena::{Column, Handle, Span, handle};
@@ -27,6 +28,10 @@ pub struct Block {
     visited: u32,
     /// The translator's step at which it was last entered, or 0.
     pub entered: u32,
+    /// The visit that it then began.
+    pub visit: Visit,
+    /// The step of the last edge to it, and the common dominator of the edges so far.
+    pub arrival: (u32, Visit),
     /// For a function's first block: the function is being inlined.
     pub is_running: bool,
 }
@@ -76,6 +81,8 @@ pub struct Outline {
     pub reached: Vec<BlockId>,
     /// Something is written through a pointer that is not known to lead into a variable, such as a device address.
     pub has_untraced_writes: bool,
+    /// How much the walks have read, which counts towards the limit on work.
+    pub work: usize,
 }
 
 /// The labels that a terminator other than a switch leads to.
@@ -97,7 +104,7 @@ impl Outline {
         self.blocks.clear();
         self.writes.clear();
         (self.walks, self.has_untraced_writes) = (0, false);
-        self.has_early_joins = false;
+        (self.has_early_joins, self.work) = (false, 0);
         let mut block = Block::default();
         let (mut in_function, mut first_block) = (false, 0);
         while at < words.len() {
@@ -267,7 +274,8 @@ impl Outline {
                 Op::Switch => (terminator.from(1), 2 + usize::from(self.has_wide_selector(words, terminator)?)),
                 _ => (branch_targets(terminator), 1),
             };
-            for &label in targets.iter().step_by(step) {
+            self.work += 1 + targets.len() + self.blocks[block].writes.len();
+for &label in targets.iter().step_by(step) {
                 let target = self.block(label)?;
                 if std::mem::replace(&mut self.blocks[target].visited, self.walks) != self.walks {
                     self.pending.push(target);
@@ -294,7 +302,7 @@ impl Outline {
     }
 
     /// Whether the cases of a switch that has not been translated yet have literals of two words.
-    fn has_wide_selector(&self, words: &[u32], switch: Inst) -> Result<bool> {
+    fn has_wide_selector(&mut self, words: &[u32], switch: Inst) -> Result<bool> {
         let cases = switch.from(2);
         let is_label = |id| self.facts(id).kind == Kind::Label;
         let fits =
@@ -303,11 +311,13 @@ impl Outline {
             return Ok(!fits(2));
         }
         // Both readings fit by chance, so the selector's definition has to be found.
-        let (mut at, mut wide_types) = (HEADER_WORDS, Vec::new());
+        self.work += switch.at;
+let (mut at, mut wide_types) = (HEADER_WORDS, Vec::new());
         while at < switch.at {
             let inst = Inst::read(words, at)?;
             if (inst.op, inst.word(1)) == (Op::TypeInt, 64) {
                 wide_types.push(inst.word(0));
+ensure!(wide_types.len() <= 2, Invalid, "type {} is declared twice", inst.word(0));
             } else if inst.word(1) == switch.word(0) && wide_types.contains(&inst.word(0)) {
                 return Ok(true);
             }

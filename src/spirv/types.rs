@@ -75,7 +75,9 @@ pub struct TypeInfo {
     pub length: u32,
     /// How many IR values it flattens to; it saturates.
     pub components: u32,
-    /// Its bytes and alignment in shared memory, where decorations do not count.
+/// Itself and all that it holds, however deep; it saturates.
+pub parts: u32,
+/// Its bytes and alignment in shared memory, where decorations do not count.
     pub size: u32,
     pub align: u32,
     /// The `ArrayStride` decoration.
@@ -161,13 +163,14 @@ impl Types {
     pub fn for_each_component(&self, ty: TypeId, visit: &mut impl FnMut(Type, bool)) {
         let info = &self[ty];
         match info.kind {
-            Kind::Empty => {}
+            _ if info.components == 0 => {}
+Kind::Empty => {}
             Kind::Scalar | Kind::Vector | Kind::Matrix => {
                 (0..info.components).for_each(|_| visit(info.scalar.ir, false))
             }
             Kind::Image(_) | Kind::Sampler => (0..info.components).for_each(|_| visit(Type::B64, false)),
             Kind::Cooperative(..) => (0..info.components).for_each(|_| visit(Type::B32, false)),
-            Kind::Array if info.components == 0 => {}
+            
             Kind::Array => (0..info.length).for_each(|_| self.for_each_component(info.element, visit)),
             Kind::Struct(members) => {
                 self.members[members.range()].iter().for_each(|member| self.for_each_component(member.ty, visit))
@@ -206,8 +209,7 @@ impl TypeInfo {
         scalar: Scalar::OTHER,
         element: TypeId(0),
         length: 0,
-        components: 0,
-        size: 0,
+        components: 0, parts: 1, size: 0,
         align: 1,
         stride: 0,
         is_block: false,
@@ -227,8 +229,8 @@ impl TypeInfo {
 impl Translator<'_> {
     #[inline]
     pub(super) fn type_id(&self, id: u32) -> Result<TypeId> {
-        match self.def(id) {
-            Def::Type(ty) => Ok(ty),
+        match self.t.defs.get(id as usize) {
+Some(&(Def::Type(ty), _)) => Ok(ty),
             _ => Err(error!(Invalid, "id {id} is not a type")),
         }
     }
@@ -299,7 +301,9 @@ impl Translator<'_> {
         ensure!(info.depth <= MAX_TYPE_DEPTH, Limit, "a type is nested more than {MAX_TYPE_DEPTH} deep");
         info.id = id;
         info.stride = self.t.decorations.get(id, Decoration::ArrayStride).unwrap_or(0);
-        if let (Def::Type(forward), Op::TypePointer) = (self.def(id), inst.op) {
+        if let (Def::Type(forward), Kind::Pointer(class, _)) = (self.def(id), info.kind) {
+            let agrees = matches!(self.t.types[forward].kind, Kind::Pointer(announced, _) if announced == class);
+            ensure!(agrees, Invalid, "type {id} is declared twice");
             self.t.types.infos[forward] = info;
             return Ok(());
         }
@@ -322,7 +326,8 @@ impl Translator<'_> {
             element,
             length,
             components: of.components.saturating_mul(length),
-            size: of.size.saturating_mul(length),
+            parts: of.parts.saturating_mul(length).saturating_add(1),
+size: of.size.saturating_mul(length),
             has_array: of.has_array || kind == Kind::Array,
             has_open_array: of.has_open_array || length == 0,
             depth: of.depth + 1,
@@ -345,7 +350,8 @@ impl Translator<'_> {
                 ..Member::default()
             });
             info.components = info.components.saturating_add(of.components);
-            info.size = natural_offset.saturating_add(of.size);
+            info.parts = info.parts.saturating_add(of.parts);
+info.size = natural_offset.saturating_add(of.size);
             info.align = info.align.max(of.align);
             info.has_array |= of.has_array;
             info.has_open_array |= of.has_open_array;

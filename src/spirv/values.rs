@@ -2,6 +2,7 @@
 
 use spirv::Decoration;
 
+use super::dominance::Visit;
 use super::pointer::PointerId;
 use super::types::{Class, Scalar, TypeId};
 use super::words::Inst;
@@ -10,7 +11,7 @@ use crate::Result;
 use crate::arena::Span;
 use crate::error::{ensure, error};
 use crate::ir::{EXACT, Type, Value};
-use crate::limits::{MAX_SCALARS, MAX_TOTAL_SCALARS};
+
 
 #[derive(Clone, Copy)]
 pub enum Def {
@@ -46,13 +47,21 @@ pub type Scalars = arrayvec::ArrayVec<Value, 16>;
 impl Translator<'_> {
     #[inline]
     pub(super) fn def(&self, id: u32) -> Def {
-        self.t.defs.get(id as usize).copied().unwrap_or(Def::Missing)
+        match self.t.defs.get(id as usize) {
+            Some(&(def, visit)) if self.t.dominance.dominates_current(visit) => def,
+            _ => Def::Missing,
+        }
     }
 
     #[inline]
     pub(super) fn define(&mut self, id: u32, def: Def) -> Result<()> {
+        self.define_from(self.t.dominance.current(), id, def)
+    }
+
+    #[inline]
+    pub(super) fn define_from(&mut self, visit: Visit, id: u32, def: Def) -> Result<()> {
         let slot = self.t.defs.get_mut(id as usize).filter(|_| id != 0);
-        *slot.ok_or_else(|| error!(Invalid, "id {id} is outside the bound"))? = def;
+        *slot.ok_or_else(|| error!(Invalid, "id {id} is outside the bound"))? = (def, visit);
         Ok(())
     }
 
@@ -76,27 +85,42 @@ impl Translator<'_> {
     #[inline]
     pub(super) fn set_result(&mut self, inst: Inst, components: Span) -> Result<()> {
         let ty = self.result_type(inst)?;
-        let info = &self.t.types[ty];
-        let scalar_fits = info.scalar.class == Class::Other
-            || self.t.components[components.range()].first().is_some_and(|&first| self.b.ty(first) == info.scalar.ir);
-        if components.len() != info.components as usize || !scalar_fits {
-            return Err(info
-                .unsupported
-                .map_or_else(|| error!(Invalid, "the result does not have its declared type"), unsupported));
+        if !self.fits(ty, components) {
+self.check_flat(ty)?;
+            return Err(error!(Invalid, "the result does not have its declared type"));
         }
-        self.check_pool()?;
+        
         self.define(inst.word(1), Def::Value(Operand { ty, components }))
     }
 
     #[inline]
-    pub(super) fn check_pool(&self) -> Result<()> {
-        ensure!(
-            self.mark() < MAX_TOTAL_SCALARS,
-            Limit,
-            "the shader's values have more than {MAX_TOTAL_SCALARS} scalars"
-        );
-        Ok(())
+    pub(super) fn has_type(&mut self, operand: Operand, ty: TypeId) -> bool {
+        self.steps += operand.components.len() / 4;
+        operand.ty == ty || self.fits(ty, operand.components)
     }
+
+    /// Whether these are the scalars that a value of the type has.
+    #[inline]
+    fn fits(&mut self, ty: TypeId, components: Span) -> bool {
+        let (info, scalars) = (&self.t.types[ty], &self.t.components[components.range()]);
+        scalars.len() == info.components as usize
+            && match info.scalar.class {
+                Class::Other => self.aggregate_fits(ty, components),
+                _ => scalars.iter().all(|&scalar| self.b.ty(scalar) == info.scalar.ir),
+            }
+    }
+
+    
+    fn aggregate_fits(&mut self, ty: TypeId, components: Span) -> bool {
+        if self.t.types[ty].components != 0 && self.check_flat(ty).is_err() {
+            return false;
+        }
+        let (mut scalars, mut fits) = (self.t.components[components.range()].iter(), true);
+        self.t.types.for_each_component(ty, &mut |ty, _| fits &= scalars.next().is_some_and(|&it| self.b.ty(it) == ty));
+        fits
+    }
+
+    
 
     pub(super) fn set_scalars(&mut self, inst: Inst, scalars: &[Value]) -> Result<()> {
         let mark = self.mark();
@@ -119,23 +143,23 @@ impl Translator<'_> {
                 self.push_blank(ty, undefined)?;
                 ty
             }
-            Def::Pointer(_) | Def::Unplaced(_) => self.push_pointer(id)?,
+            Def::Pointer(_) | Def::Unplaced(_) => {
+    let ty = self.push_pointer(id)?;
+    ensure!(self.fits(ty, self.since(mark)), Invalid, "pointer {id} does not have its declared type");
+    ty
+}
             Def::Unsupported(op) => return Err(unsupported(op)),
-            _ => return Err(error!(Invalid, "id {id} is not a value")),
+            Def::Missing => return Err(error!(Invalid, "id {id} is not defined on every path to its use")),
+_ => return Err(error!(Invalid, "id {id} is not a value")),
         };
         Ok(Operand { ty, components: self.since(mark) })
     }
 
-    /// Checks that values of a type can be held as scalars.
-    pub(super) fn check_flat(&self, ty: TypeId) -> Result<()> {
-        let info = &self.t.types[ty];
-        ensure!(info.components <= MAX_SCALARS, Limit, "a value has more than {MAX_SCALARS} scalars");
-        info.unsupported.map_or(Ok(()), |op| Err(unsupported(op)))
-    }
+    
 
     pub(super) fn push_blank(&mut self, ty: TypeId, undefined: bool) -> Result<()> {
         self.check_flat(ty)?;
-        self.check_pool()?;
+        
         self.t.types.for_each_component(ty, &mut |ty, is_shared_offset| {
             // Offset 0 of shared memory is a real place, so the null pointer is another.
             let value = if undefined {

@@ -3,6 +3,7 @@
 use spirv::{Decoration, StorageClass};
 
 use super::Translator;
+use super::dominance::Visit;
 use super::outline::Writes;
 use super::pointer::{Pointer, Root};
 use super::types::{Kind, MatrixLayout, TypeId, access_flags};
@@ -33,7 +34,8 @@ impl Translator<'_> {
             self.t.private_globals.push(inst.at);
             return Ok(());
         }
-        if class == StorageClass::Workgroup && interface.is_none_or(|used| used.contains(&inst.word(1))) {
+        self.steps += interface.map_or(0, |used| used.len() / 16);
+if class == StorageClass::Workgroup && interface.is_none_or(|used| used.contains(&inst.word(1))) {
             self.explicit_shared_layout |= self.t.types[pointee].is_block;
             self.t.cleared_variables.extend((inst.word(3) != 0).then_some(inst.word(1)));
         }
@@ -74,7 +76,8 @@ impl Translator<'_> {
             Invalid,
             "a private variable holds an array of no length; a specialization constant may need a value"
         );
-        let only_value = match self.t.outline.writes_to(id) {
+        self.steps += (self.t.constant_arrays.len() / 16 + self.t.constant_tables.len() / 4) * usize::from(info.has_array);
+let only_value = match self.t.outline.writes_to(id) {
             Writes::Never if info.has_array => self.constant_components(initializer, pointee),
             Writes::Only(value) if info.has_array && [0, value].contains(&initializer) => {
                 self.constant_components(value, pointee)
@@ -110,6 +113,7 @@ impl Translator<'_> {
     /// The offset of a kernel argument, which is added if it is new.
     pub(super) fn argument(&mut self, kind: ArgumentKind, size: u32) -> u32 {
         let kernel = &mut *self.kernel;
+self.steps += kernel.arguments.len() / 4;
         if let Some(known) = kernel.arguments.iter().find(|argument| argument.kind == kind && argument.size >= size) {
             return known.offset;
         }
@@ -148,7 +152,7 @@ impl Translator<'_> {
         let (id, ty) = (inst.word(1), self.result_type(inst)?);
         let (class, pointee) = self.pointer_type(ty)?;
         let mut pointer = Pointer::new(Root::Shared, ty, pointee);
-        pointer.flags = self.t.decorations.of(id).map(|entry| access_flags(entry.kind)).collect();
+        pointer.flags = self.t.decorations.of_whole(id).map(|entry| access_flags(entry.kind)).collect();
         match class {
             StorageClass::Input => {
                 let built_in = self.t.decorations.get(id, Decoration::BuiltIn);
@@ -182,8 +186,9 @@ impl Translator<'_> {
             StorageClass::Output => return Err(error!(Invalid, "the entry point does not list output {id}")),
             _ => return Err(error!(Unsupported, "storage class {class:?}")),
         }
-        self.define_pointer(id, pointer)?;
-        Ok(pointer)
+        // It has taken no instruction, so it serves the whole shader.
+        let placed = Def::Pointer(self.t.pointers.push(pointer));
+        self.define_from(Visit::DECLARATIONS, id, placed).map(|()| pointer)
     }
 
     fn buffer_variable(&mut self, id: u32, class: StorageClass, mut pointer: Pointer) -> Result<Pointer> {
@@ -192,7 +197,8 @@ impl Translator<'_> {
             pointer.flags |= AccessFlags::READ_ONLY;
         }
         // GLSL can declare one binding twice, and then writes no `Aliased`.
-        let is_written = self.t.decorations.binding(id).is_some_and(|place| self.t.written_bindings.contains(&place));
+        self.steps += self.t.written_bindings.len() / 8;
+let is_written = self.t.decorations.binding(id).is_some_and(|place| self.t.written_bindings.contains(&place));
         if is_written || self.t.decorations.has(id, Decoration::Aliased) {
             pointer.flags |= AccessFlags::ALIASED;
         } else if !self.t.outline.has_untraced_writes {
