@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::branches::Span;
 use super::code::{Code, FENCE};
-use super::hazards::Cures;
+use super::hazards::{Cures, idle_move};
 use super::operands::is_exec;
 use super::output::Output;
 use super::timing::{Clock, Delay, Estimate, Totals};
@@ -119,7 +119,7 @@ impl Assembler {
                 self.wait(held.take().unwrap_or_default().and(wait), inst.op.format() == Format::Vinterp);
             }
             if !cures.is_empty() {
-                self.cure(cures, wave);
+                self.cure(inst, cures, wave);
             }
             if let Some(second) = partner {
                 self.pair(inst, second);
@@ -201,7 +201,12 @@ impl Assembler {
     }
 
     #[cold]
-    fn cure(&mut self, cures: Cures, wave: WaveSize) {
+    fn cure(&mut self, inst: &Inst, cures: Cures, wave: WaveSize) {
+        if cures.contains(Cures::V_MOV) {
+            // The move reads the source too, so it may be the one that needs the other cures.
+            self.cure(inst, cures - Cures::V_MOV, wave);
+            self.valu(&idle_move(inst), wave);
+        }
         if cures.contains(Cures::V_NOP) {
             self.valu(&Inst::immediate(Op::v_nop, 0), wave);
         }

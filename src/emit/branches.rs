@@ -1,14 +1,11 @@
 //! Branch clean-up. It works on blocks, and looks only at the few instructions that a skip jumps over.
 
-use super::code::{Block, Code, Exit};
+use super::code::{Block, Code, Exit, LONGEST_UNSKIPPED, inverse};
 use super::operands::is_exec;
 use crate::Result;
 use crate::error::ensure;
 use crate::isa::{Format, Inst, Op, Traits, WaveSize};
 use std::ops::Range;
-
-/// A taken branch costs 10 to 27 cycles in the hardware traces: more than issuing this many instructions.
-pub(super) const LONGEST_UNSKIPPED: usize = 8;
 
 /// A run of instructions that stays, entered only at its start.
 #[derive(Clone, Copy)]
@@ -275,16 +272,4 @@ fn is_harmless_without_lanes(op: Op) -> bool {
     let ignores_exec = op.has(Traits::SCALAR_DST | Traits::SIDE_EFFECTS | Traits::MATRIX) || op == Op::v_writelane_b32;
     !ignores_exec
         && (op.is_valu() || op.is_lds() || op == Op::lds_param_load || op.is_salu() && op.format() != Format::Sopp)
-}
-
-pub(super) fn inverse(branch: Op) -> Op {
-    match branch {
-        Op::s_cbranch_scc0 => Op::s_cbranch_scc1,
-        Op::s_cbranch_scc1 => Op::s_cbranch_scc0,
-        Op::s_cbranch_vccz => Op::s_cbranch_vccnz,
-        Op::s_cbranch_vccnz => Op::s_cbranch_vccz,
-        Op::s_cbranch_execz => Op::s_cbranch_execnz,
-        Op::s_cbranch_execnz => Op::s_cbranch_execz,
-        _ => unreachable!("{} is not a conditional branch", branch.name()),
-    }
 }

@@ -1,6 +1,5 @@
 //! The emitter's input.
 
-use super::branches::{LONGEST_UNSKIPPED, inverse};
 use crate::Result;
 use crate::error::error;
 use crate::isa::{Flags, Format, Generation, Inst, Machine, Op, Reg, Traits};
@@ -22,6 +21,9 @@ bitflags::bitflags! {
 
 /// Stands for a fence among the instructions, with the [`Accesses`] as its immediate.
 pub(super) const FENCE: Op = Op::s_waitcnt;
+
+/// A taken branch costs 10 to 27 cycles in the hardware traces: more than issuing this many instructions.
+pub(super) const LONGEST_UNSKIPPED: usize = 8;
 
 /// How a block ends. Each but `Next` means that its last instruction is the branch or the `s_endpgm`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -236,5 +238,17 @@ impl Code {
 
     fn close_block(&mut self, exit: Exit, target: u32) {
         self.blocks.push(Block { start: self.open_block_start(), end: self.insts.len() as u32, exit, target });
+    }
+}
+
+pub(super) fn inverse(branch: Op) -> Op {
+    match branch {
+        Op::s_cbranch_scc0 => Op::s_cbranch_scc1,
+        Op::s_cbranch_scc1 => Op::s_cbranch_scc0,
+        Op::s_cbranch_vccz => Op::s_cbranch_vccnz,
+        Op::s_cbranch_vccnz => Op::s_cbranch_vccz,
+        Op::s_cbranch_execz => Op::s_cbranch_execnz,
+        Op::s_cbranch_execnz => Op::s_cbranch_execz,
+        _ => unreachable!("{} is not a conditional branch", branch.name()),
     }
 }

@@ -1,7 +1,7 @@
 //! Makes dual-issue pairs of neighbouring vector instructions, where their registers allow it.
 
 use super::branches::Span;
-use crate::isa::{Flags, Generation, Inst, Mods, Op, can_be_x, can_pair};
+use crate::isa::{Features, Flags, Generation, Inst, Mods, Op, can_be_x, can_pair};
 
 /// RDNA4 has the short dot product only as a half.
 #[cold]
@@ -16,6 +16,16 @@ fn can_be_half(inst: &Inst) -> bool {
         || inst.op == Op::v_dot2_f32_f16 && dot_as_half(inst).is_some()
 }
 
+/// Of two VGPRs of like parity in the same place, RDNA3 and 3.5 may read one before its result has arrived.
+#[inline]
+fn may_lose_interlock([x, y]: &[Inst; 2], generation: Generation) -> bool {
+    let is_alike = |place: usize| {
+        let (a, b) = (x.src[place], y.src[place]);
+        a.is_vgpr() && b.is_vgpr() && (a.0 ^ b.0) & 1 == 0
+    };
+    generation.has(Features::PAIR_INTERLOCK_HAZARD) && (0..2).any(is_alike)
+}
+
 /// Before RDNA4, both read before either writes, so they can stand in either order.
 /// Exchanging sources may part their banks.
 #[inline]
@@ -27,7 +37,8 @@ fn pair(first: &Inst, second: &Inst, generation: Generation) -> Option<[Inst; 2]
     let (first, second) = (as_half(first)?, as_half(second)?);
     let [x, y] = if can_be_x(first.op)? { [first, second] } else { [second, first] };
     let commuted = |inst: Inst| inst.commuted().filter(|other| other.fits_short_form());
-    let fits = |pair: &[Inst; 2]| can_pair(&pair[0], &pair[1], generation).is_ok();
+    let fits =
+        |pair: &[Inst; 2]| !may_lose_interlock(pair, generation) && can_pair(&pair[0], &pair[1], generation).is_ok();
     let with_x = |x: Inst| Some([x, y]).filter(fits).or_else(|| Some([x, commuted(y)?]).filter(fits));
     with_x(x).or_else(|| with_x(commuted(x)?))
 }

@@ -5,7 +5,7 @@ use super::operands::{is_exec, is_narrow, scalar_bits, vgpr_bits};
 use crate::isa::{Depctr, Features, Flags, Inst, Machine, Op, Reg, Traits, WaveSize};
 
 bitflags::bitflags! {
-    /// What must precede an instruction: fields of `s_waitcnt_depctr` at zero, or a `v_nop`.
+    /// What must precede an instruction: fields of `s_waitcnt_depctr` at zero, a `v_nop`, or its [`idle_move`].
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub(super) struct Cures: u8 {
         const VA_VDST = 1;
@@ -14,14 +14,20 @@ bitflags::bitflags! {
         const SA_SDST = 1 << 3;
         const V_NOP = 1 << 4;
         const VM_VSRC = 1 << 5;
+        const V_MOV = 1 << 6;
     }
+}
+
+/// Moves a permlane's source onto itself. LLVM holds that a `v_nop` is dropped too early to part it from a `v_cmpx`.
+pub(super) fn idle_move(permlane: &Inst) -> Inst {
+    Inst::new(Op::v_mov_b32, permlane.src[0], [permlane.src[0]])
 }
 
 impl Cures {
     pub fn depctr(self) -> Option<Depctr> {
         let field = |cure, any| if self.contains(cure) { 0 } else { any };
         let none = Depctr::NONE;
-        (!(self - Cures::V_NOP).is_empty()).then(|| Depctr {
+        (!(self - Cures::V_NOP - Cures::V_MOV).is_empty()).then(|| Depctr {
             va_vdst: field(Cures::VA_VDST, none.va_vdst),
             va_sdst: field(Cures::VA_SDST, none.va_sdst),
             va_vcc: field(Cures::VA_VCC, none.va_vcc),
@@ -32,11 +38,37 @@ impl Cures {
     }
 }
 
-/// The result of a transcendental instruction; after a join, a range that covers those of all paths.
+/// The VGPRs of a result; after a join, a range that covers those of all paths. As sets modulo 64, a matrix product's
+/// sums would often seem to meet the next factors.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-struct TransResult {
+struct Written {
     start: u16,
     end: u16,
+}
+
+impl Written {
+    const ALL: Self = Self { start: 0, end: u16::MAX };
+
+    fn by(inst: &Inst, wave: WaveSize) -> Self {
+        Self { start: inst.dst.code(), end: inst.dst.code() + inst.dst_dwords(wave) as u16 }
+    }
+
+    fn overlaps(self, first: Reg, length: u32) -> bool {
+        first.code() < self.end && self.start < first.code() + length as u16
+    }
+
+    fn join(self, other: Self) -> Self {
+        match (self.end, other.end) {
+            (0, _) => other,
+            (_, 0) => self,
+            _ => Self { start: self.start.min(other.start), end: self.end.max(other.end) },
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct TransResult {
+    written: Written,
     /// How many more VALU instructions must not read it.
     unsafe_for: u8,
 }
@@ -45,14 +77,14 @@ impl TransResult {
     const WINDOW: u8 = 6;
 
     fn overlaps(self, first: Reg, length: u32) -> bool {
-        self.unsafe_for > 0 && first.0 < self.end && self.start < first.0 + length as u16
+        self.unsafe_for > 0 && self.written.overlaps(first, length)
     }
 
     fn join(self, other: Self) -> Self {
         match (self.unsafe_for, other.unsafe_for) {
             (_, 0) => self,
             (0, _) => other,
-            (a, b) => Self { start: self.start.min(other.start), end: self.end.max(other.end), unsafe_for: a.max(b) },
+            (a, b) => Self { written: self.written.join(other.written), unsafe_for: a.max(b) },
         }
     }
 }
@@ -142,34 +174,9 @@ pub(super) struct Pipeline {
     trans: [TransResult; 2],
     follows_cmpx: bool,
     /// What the last VALU instruction wrote, if it multiplied matrices.
-    matrix: Sums,
+    matrix: Written,
     forwarding: Forwarding,
     masks: Masks,
-}
-
-/// A range of VGPRs. As a set modulo 64, the sums would often seem to meet the next factors.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-struct Sums {
-    start: u16,
-    end: u16,
-}
-
-impl Sums {
-    fn new(first: Reg, length: u32) -> Self {
-        Self { start: first.code(), end: first.code() + length as u16 }
-    }
-
-    fn overlaps(self, first: Reg, length: u32) -> bool {
-        first.code() < self.end && self.start < first.code() + length as u16
-    }
-
-    fn join(self, other: Self) -> Self {
-        match (self.end, other.end) {
-            (0, _) => other,
-            (_, 0) => self,
-            _ => Self { start: self.start.min(other.start), end: self.end.max(other.end) },
-        }
-    }
 }
 
 impl Pipeline {
@@ -180,14 +187,15 @@ impl Pipeline {
 
     fn step_valu(&mut self, inst: &Inst, machine: Machine) -> Cures {
         let (mut cures, wave) = (Cures::empty(), machine.wave);
-        let is_permlane = matches!(inst.op, Op::v_permlane16_b32 | Op::v_permlanex16_b32 | Op::v_permlane64_b32);
         let reads_sums = |index: usize| self.matrix.overlaps(inst.src[index], inst.src_dwords(index, wave));
         let is_matrix = inst.op.has(Traits::MATRIX);
-        if self.follows_cmpx && is_permlane || is_matrix && (0..2).any(reads_sums) {
-            cures = Cures::V_NOP | self.step_nop(machine);
+        if self.follows_cmpx && inst.op.is_permlane() {
+            cures = Cures::V_MOV | self.step_filler(&idle_move(inst), machine);
+        } else if is_matrix && (0..2).any(reads_sums) {
+            cures = Cures::V_NOP | self.step_filler(&Inst::immediate(Op::v_nop, 0), machine);
         }
         self.follows_cmpx = inst.op.has(Traits::WRITES_EXEC) && machine.has(Features::CMPX_PERMLANE_HAZARD);
-        self.matrix = if is_matrix { Sums::new(inst.dst, inst.dst_dwords(wave)) } else { Sums::default() };
+        self.matrix = if is_matrix { Written::by(inst, wave) } else { Written::default() };
 
         let mut must_finish =
             wave == WaveSize::W64 && self.forwarding.exec_writes > 1 && self.forwarding.is_partial_for(inst);
@@ -203,8 +211,8 @@ impl Pipeline {
             self.finish_vgpr_writes();
         }
         if inst.op.has(Traits::TRANSCENDENTAL) && machine.has(Features::TRANS_USE_HAZARD) {
-            let (start, length) = (inst.dst.code(), inst.op.info().dst.dwords(wave) as u16);
-            self.trans = [TransResult { start, end: start + length, unsafe_for: TransResult::WINDOW }, self.trans[0]];
+            self.trans =
+                [TransResult { written: Written::by(inst, wave), unsafe_for: TransResult::WINDOW }, self.trans[0]];
         }
         if wave == WaveSize::W64 && machine.has(Features::WAVE64_HAZARDS) {
             cures |= self.step_wide_valu(inst);
@@ -213,8 +221,8 @@ impl Pipeline {
     }
 
     #[cold]
-    fn step_nop(&mut self, machine: Machine) -> Cures {
-        self.step_valu(&Inst::immediate(Op::v_nop, 0), machine)
+    fn step_filler(&mut self, filler: &Inst, machine: Machine) -> Cures {
+        self.step_valu(filler, machine)
     }
 
     fn step_wide_valu(&mut self, inst: &Inst) -> Cures {
@@ -352,9 +360,9 @@ impl Analysis for Pipeline {
 
     fn worst(&mut self) -> Pipeline {
         Pipeline {
-            trans: [TransResult { start: 0, end: u16::MAX, unsafe_for: TransResult::WINDOW }; 2],
+            trans: [TransResult { written: Written::ALL, unsafe_for: TransResult::WINDOW }; 2],
             follows_cmpx: true,
-            matrix: Sums { start: 0, end: u16::MAX },
+            matrix: Written::ALL,
             forwarding: Forwarding { writes: [u64::MAX; _], exec_writes: u8::MAX },
             masks: Masks { read: u128::MAX, written_by_salu: u128::MAX, written_by_valu: u128::MAX },
         }

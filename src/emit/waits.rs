@@ -8,7 +8,7 @@
 use super::code::{Accesses, FENCE};
 use super::flow::Analysis;
 use super::operands::{codes, is_narrow, scalar_bits};
-use crate::isa::{Action, Counters, Features, Format, Inst, Machine, Reg, Waitcnt, WaveSize};
+use crate::isa::{Action, Counters, Features, Format, Inst, Machine, Op, Reg, Waitcnt, WaveSize};
 
 /// The queues that complete in order, as indices.
 pub(super) const VECTOR: usize = 0;
@@ -294,6 +294,9 @@ impl Scoreboard {
         }
         if !access.is_empty() {
             self.issue(inst, access, wave);
+        } else if inst.op == Op::global_inv {
+            // It counts as a load, and the other waves of the workgroup may rely on it after the next fence.
+            self.accesses |= Accesses::VECTOR_LOADS & self.fenced;
         }
         wait
     }

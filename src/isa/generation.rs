@@ -59,6 +59,8 @@ bitflags::bitflags! {
         const SGPR_READ_HAZARD = 1 << 19;
         const EXPORT_PRIORITY_HAZARD = 1 << 20;
         const RING_STORE_HAZARD = 1 << 21;
+        const PAIR_INTERLOCK_HAZARD = 1 << 22;
+        const FEW_SGPRS_HAZARD = 1 << 23;
     }
 }
 
@@ -78,7 +80,7 @@ macro_rules! features {
 const SINCE_RDNA3: Features = features!(
     DUAL_ISSUE HALVES PACKED_LOCAL_IDS SCRATCH_IS_SET_UP ATTRIBUTE_RING FREES_VGPRS CMPX_PERMLANE_HAZARD
 );
-const GFX11: Features = SINCE_RDNA3.union(features!(IEEE_MODE WAVE64_HAZARDS RING_STORE_HAZARD));
+const GFX11: Features = SINCE_RDNA3.union(features!(IEEE_MODE WAVE64_HAZARDS RING_STORE_HAZARD PAIR_INTERLOCK_HAZARD));
 
 /// In the order of [`Generation`].
 const FACTS: [(&str, Features, Reach); 4] = [
@@ -87,7 +89,11 @@ const FACTS: [(&str, Features, Reach); 4] = [
         features!(SDWA SHARED_VGPRS IEEE_MODE LANES_ARE_APART),
         Reach { buffer: 0xfff, flat: 0x7ff, scalar: 0xf_ffff },
     ),
-    ("RDNA3", GFX11.union(features!(TRANS_USE_HAZARD)), Reach { buffer: 0xfff, flat: 0xfff, scalar: 0xf_ffff }),
+    (
+        "RDNA3",
+        GFX11.union(features!(TRANS_USE_HAZARD FEW_SGPRS_HAZARD)),
+        Reach { buffer: 0xfff, flat: 0xfff, scalar: 0xf_ffff },
+    ),
     (
         "RDNA3.5",
         GFX11.union(features!(SCALAR_FLOATS EXPORT_PRIORITY_HAZARD)),
@@ -128,6 +134,7 @@ impl Generation {
     pub fn coherent(self, op: Op) -> Flags {
         match self {
             Self::Rdna4 => Flags::DEVICE_SCOPE,
+            Self::Rdna2 if op.has(Traits::STORE) => Flags::GLC,
             _ if !op.has(Traits::LOAD) => Flags::empty(),
             Self::Rdna2 => Flags::GLC | Flags::DLC,
             Self::Rdna3 | Self::Rdna35 => Flags::GLC,

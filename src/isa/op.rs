@@ -106,6 +106,11 @@ impl Op {
         matches!(self, Op::v_permlane16_b32 | Op::v_permlanex16_b32)
     }
 
+    #[inline]
+    pub const fn is_permlane(self) -> bool {
+        self.is_permlane16() || matches!(self, Op::v_permlane64_b32)
+    }
+
     /// Copies its source, unless a modifier says otherwise.
     #[inline]
     pub const fn is_move(self) -> bool {

@@ -32,7 +32,9 @@ fn hazards_follow_branches() {
 
 #[test]
 fn a_permlane_does_not_follow_a_cmpx() {
-    check("v_cmpx_eq_u32 v0 v1; s_nop; +v_nop_e32; v_permlanex16_b32 v2 v0 s0 s1");
+    check("v_cmpx_eq_u32 v0 v1; s_nop; +v_mov_b32_e32 v0, v0; v_permlanex16_b32 v2 v0 s0 s1");
+    let cure = format!("{VA_VDST}; +v_mov_b32_e32 v3, v3; {VA_VDST}");
+    check(&format!("v_rcp_f32 v3 v0; v_cmpx_eq_u32 v0 v1; {cure}; v_permlanex16_b32 v2 v3 s0 s1"));
     check("v_cmpx_eq_u32 v0 v1; v_mov_b32 v2 0; v_permlanex16_b32 v2 v0 s0 s1");
 }
 

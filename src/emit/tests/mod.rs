@@ -1,6 +1,7 @@
 //! Each test is a listing. A line with `+` must appear in the output, and one with `-` must vanish from it.
 
 mod branches;
+mod dual;
 mod graphics;
 mod hazards;
 mod hints;
@@ -61,9 +62,9 @@ fn lines(listing: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// The listing's input, with an `s_endpgm` at its end.
 const RDNA3: Generation = Generation::Rdna3;
 
+/// The listing's input, with an `s_endpgm` at its end.
 fn code(listing: &str, machine: Machine) -> Code {
     let mut code = Code { machine, ..Code::default() };
     for _ in 0..64 {
@@ -76,8 +77,7 @@ fn code(listing: &str, machine: Machine) -> Code {
 }
 
 /// Compares whole lines for what is added and for branches, and otherwise mnemonics and `name:value` fields.
-/// Delays and clauses are compared
-/// only with `hints`.
+/// Delays and clauses are compared only with `hints`.
 #[track_caller]
 fn compare(listing: &str, wave: WaveSize, hints: bool) {
     let output =

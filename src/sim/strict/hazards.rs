@@ -196,9 +196,8 @@ impl Hazards {
 
     #[inline]
     fn vector(&mut self, inst: &Inst, footprint: &Footprint) -> Result<(), Hazard> {
-        let is_permlane = inst.op.is_permlane16() || inst.op == Op::v_permlane64_b32;
         if std::mem::replace(&mut self.after_cmpx, inst.op.has(Traits::WRITES_EXEC))
-            && is_permlane
+            && inst.op.is_permlane()
             && self.machine.has(Features::CMPX_PERMLANE_HAZARD)
         {
             return Err(Hazard::CmpxPermlane);

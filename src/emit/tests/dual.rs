@@ -1,0 +1,24 @@
+use super::{Emitter, code};
+use crate::isa::{Flags, Generation, WaveSize};
+
+/// Whether the listing gets a pair on RDNA3, RDNA3.5 and RDNA4.
+fn pairs(listing: &str) -> [bool; 3] {
+    [Generation::Rdna3, Generation::Rdna35, Generation::Rdna4].map(|generation| {
+        let (mut emitter, mut code) = (Emitter::default(), code(listing, generation.with(WaveSize::W32)));
+        emitter.clean_branches(&mut code).unwrap();
+        emitter.pair_up(&mut code);
+        code.insts.iter().any(|inst| inst.mods.flags == Flags::DUAL)
+    })
+}
+
+#[test]
+fn before_rdna4_sources_in_the_same_place_must_differ_in_parity() {
+    assert_eq!(pairs("v_cndmask_b32 v8 v0 v4 vcc; v_lshlrev_b32 v9 v1 v5"), [true; 3]);
+    assert_eq!(pairs("v_cndmask_b32 v8 v0 v4 vcc; v_lshlrev_b32 v9 v2 v5"), [false, false, true]);
+    assert_eq!(pairs("v_cndmask_b32 v8 v0 v4 vcc; v_lshlrev_b32 v9 v1 v6"), [false, false, true]);
+}
+
+#[test]
+fn exchanging_sources_can_part_their_parities() {
+    assert_eq!(pairs("v_add_f32 v8 v0 v5; v_lshlrev_b32 v9 v2 v7"), [true; 3]);
+}
