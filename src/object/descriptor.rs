@@ -31,15 +31,17 @@ const PROPERTY_KERNARG_POINTER: u16 = 1 << 3;
 const PROPERTY_WAVE32: u16 = 1 << 10;
 const PROPERTY_FLAT_SCRATCH: u16 = 1 << 5;
 
+/// In wave32, gfx1100 and gfx1102 set up a wave's SGPRs rightly only if there are at least 16 (LLVM's
+/// `UserSGPRInit16Bug`). The workgroup's x, or a fragment shader's primitive mask, is the sixteenth.
+pub const PADDED_USER_SGPRS: u16 = 15;
+
 /// How many SGPRs precede the workgroup's id. They start with the address of the kernarg segment.
 pub fn user_sgprs(generation: Generation) -> u16 {
     match generation {
         // The address of the scratch memory follows.
         Generation::Rdna2 => 4,
-        // In wave32, gfx1100 and gfx1102 set up a wave's SGPRs rightly only if there are at least 16 (LLVM's
-        // `UserSGPRInit16Bug`). The workgroup's x is the sixteenth.
-        Generation::Rdna3 => 15,
-        Generation::Rdna35 | Generation::Rdna4 => 2,
+        _ if generation.has(Features::FEW_SGPRS_HAZARD) => PADDED_USER_SGPRS,
+        _ => 2,
     }
 }
 

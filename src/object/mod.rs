@@ -12,7 +12,7 @@ mod state;
 mod write;
 
 pub use descriptor::KernelDescriptor;
-pub(crate) use descriptor::user_sgprs;
+pub(crate) use descriptor::{PADDED_USER_SGPRS, user_sgprs};
 pub use graphics::{
     ColorTarget, DepthChange, ExportFormat, FragmentFlags, FragmentState, Graphics, Meaning, PixelInputs, Stage,
     UserData, Varying, VertexInputs, VertexState,

@@ -1,14 +1,21 @@
 //! Where the other generations keep what RDNA3 has in its [`registers`](super::registers).
 
+use arrayvec::ArrayVec;
+
+use super::Graphics;
 use super::registers::*;
-use super::state::Settings;
 use crate::isa::Generation;
+
+/// Registers with their values.
+pub(super) type Settings = ArrayVec<(u32, u32), { 16 + Graphics::MOST_USER_DATA + Graphics::MOST_VARYINGS }>;
 
 struct Moves {
     /// Runs of registers: the first, where it goes, and their number.
     registers: &'static [(u32, u32, u32)],
     /// Fields that leave their register.
     fields: &'static [(Field, Field)],
+    /// Fields that stay, and stand in another register too.
+    copied: &'static [(Field, Field)],
     /// Fields that are gone, and the value that each then has.
     gone: &'static [(Field, u32)],
     /// What a stage that has the first register sets besides: another register, and bits of it.
@@ -18,10 +25,22 @@ struct Moves {
 const VGT_GS_ONCHIP_CNTL: u32 = 0xa291;
 const NUM_PRIM_INTERP: Field = Field::new(SPI_PS_IN_CONTROL, 9, 5);
 const SPI_SHADER_GS_OUT_CONFIG_PS: u32 = 0x2c31;
+const RDNA4_RSRC4_PS: u32 = 0x2c07;
+const RDNA4_RSRC4_GS: u32 = 0x2c88;
+const PA_SC_HISZ_CONTROL: u32 = 0xa2ef;
+
+const NO_WAVE_LIMIT: u32 = 0x3ff;
+const LDS_GROUP_SIZE_1: u32 = 1 << 10;
+const GLG_FORCE_DISABLE: u32 = 1 << 11;
+const MOST_LATE_ALLOC_GS: u32 = 127 << 16;
+const DIS_PG_SIZE_ADJUST_FOR_STRIP: u32 = 1 << 31;
+/// The least that the hardware allows.
+const HISZ_ROUND: u32 = 2;
 
 const RDNA2: Moves = Moves {
     registers: &[],
     fields: &[],
+    copied: &[],
     gone: &[(PS_INST_PREF_SIZE, 0), (GS_INST_PREF_SIZE, 0), (PRIM_GRP_SIZE, 0)],
     // The vertices, primitives and instances of primitives in a subgroup; and all compute units.
     added: &[(GE_CNTL, VGT_GS_ONCHIP_CNTL, 128 | 128 << 11 | 128 << 22), (GE_CNTL, SPI_SHADER_PGM_RSRC4_GS, 0xffff)],
@@ -29,8 +48,8 @@ const RDNA2: Moves = Moves {
 
 const RDNA4: Moves = Moves {
     registers: &[
-        (SPI_SHADER_PGM_RSRC4_PS, 0x2c07, 1),
-        (SPI_SHADER_PGM_RSRC4_GS, 0x2c88, 1),
+        (SPI_SHADER_PGM_RSRC4_PS, RDNA4_RSRC4_PS, 1),
+        (SPI_SHADER_PGM_RSRC4_GS, RDNA4_RSRC4_GS, 1),
         (SPI_PS_INPUT_ENA, 0xa197, 2),
         (SPI_PS_INPUT_CNTL_0, 0xa199, 32),
         (SPI_PS_IN_CONTROL, 0xa190, 1),
@@ -49,6 +68,7 @@ const RDNA4: Moves = Moves {
         (NO_PC_EXPORT, Field::new(SPI_SHADER_GS_OUT_CONFIG_PS, 10, 1)),
         (NUM_INTERP, Field::new(SPI_SHADER_GS_OUT_CONFIG_PS, 11, 6)),
     ],
+    copied: &[(CONSERVATIVE_Z_EXPORT, Field::new(PA_SC_HISZ_CONTROL, 3, 2))],
     gone: &[
         (DX10_CLAMP, 1),
         (MEM_ORDERED, 1),
@@ -62,8 +82,13 @@ const RDNA4: Moves = Moves {
         (PRIMGEN_PASSTHRU_EN, 1),
         (PRIMITIVEID_EN, 0),
     ],
-    // No limit on the number of waves.
-    added: &[(SPI_SHADER_PGM_RSRC4_PS, 0x2c07, 0x3ff), (SPI_SHADER_PGM_RSRC4_GS, 0x2c88, 0x3ff)],
+    // As RADV sets them for every shader.
+    added: &[
+        (SPI_SHADER_PGM_RSRC4_PS, RDNA4_RSRC4_PS, NO_WAVE_LIMIT | LDS_GROUP_SIZE_1),
+        (SPI_SHADER_PGM_RSRC4_GS, RDNA4_RSRC4_GS, NO_WAVE_LIMIT | GLG_FORCE_DISABLE | MOST_LATE_ALLOC_GS),
+        (GE_CNTL, GE_CNTL, DIS_PG_SIZE_ADJUST_FOR_STRIP),
+        (DB_SHADER_CONTROL, PA_SC_HISZ_CONTROL, HISZ_ROUND),
+    ],
 };
 
 fn moves(generation: Generation) -> Option<&'static Moves> {
@@ -104,6 +129,9 @@ pub(super) fn to_generation(mut settings: Settings, generation: Generation) -> S
             .for_each(|&(field, _)| _ = take(field, &mut value));
         for &(from, to) in moves.fields.iter().filter(|(from, _)| from.register == register) {
             set(to.register, to.with(take(from, &mut value)));
+        }
+        for &(from, to) in moves.copied.iter().filter(|(from, _)| from.register == register) {
+            set(to.register, to.with(from.of(value)));
         }
         set(renumber(register, moves.registers.iter().copied()), value);
         moves.added.iter().filter(|added| added.0 == register).for_each(|&(_, other, bits)| set(other, bits));

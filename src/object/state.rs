@@ -1,8 +1,7 @@
 //! Between [`Graphics`] and the values of the [`registers`](super::registers).
 
-use arrayvec::ArrayVec;
-
 use super::descriptor::{SHARED_VGPR_BLOCK, prefetch_lines, vgpr_block};
+use super::moved::Settings;
 use super::registers::*;
 use super::{
     ColorTarget, DepthChange, ExportFormat, FragmentFlags, FragmentState, Graphics, Kernel, Meaning, PixelInputs,
@@ -42,8 +41,6 @@ const FLAG_FIELDS: [(FragmentFlags, Field); 7] = [
     (FragmentFlags::WRITES_MEMORY, EXEC_ON_HIER_FAIL),
     (FragmentFlags::WRITES_MEMORY, EXEC_ON_NOOP),
 ];
-
-pub(super) type Settings = ArrayVec<(u32, u32), { 16 + Graphics::MOST_USER_DATA + Graphics::MOST_VARYINGS }>;
 
 #[doc(hidden)]
 impl Stage {

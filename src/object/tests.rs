@@ -85,6 +85,14 @@ fn exports_close_up_and_masks_keep_their_places() {
 }
 
 #[test]
+fn rdna4_gets_the_fields_that_only_it_has() {
+    let [_, vertex, fragment] = kernels().map(|kernel| Kernel { gpu: crate::Gpu::Gfx1201, ..kernel });
+    let [vertex, fragment] = [vertex, fragment].map(|kernel| RegisterMap::from_iter(state::settings(&kernel, 0)));
+    assert_eq!([vertex[&0x2c88], vertex[&registers::GE_CNTL] >> 31], [0x007f_0bff, 1]);
+    assert_eq!([fragment[&0x2c07], fragment[&0xa2ef]], [0x7ff, 0x12]);
+}
+
+#[test]
 fn what_is_written_reads_back() {
     for (kernel, data) in kernels().iter().flat_map(|kernel| [(kernel, &b""[..]), (kernel, b"table")]) {
         let object = read(&file(kernel, data)).unwrap();

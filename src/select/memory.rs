@@ -9,7 +9,7 @@ use super::source::{Derived, Source};
 use crate::arena::Handle;
 use crate::emit::Accesses;
 use crate::ir::{Access, AccessFlags, Barrier, Op as Ir, Space, Type, Value};
-use crate::isa::{Depctr, Flags, LDS_OFFSET, Mods, Op, Reach, lds_pair_offsets};
+use crate::isa::{Depctr, Flags, LDS_OFFSET, Mods, Op, Reach, Traits, lds_pair_offsets};
 use crate::mir::{Class, Inst, Kind, Operand, OperandFlags};
 use crate::opt::{Group, Spread};
 
@@ -60,7 +60,7 @@ impl Selector<'_> {
 
     /// The flags that make an access coherent, if it must be.
     fn coherence(&self, op: Op, access: Access) -> Flags {
-        let is_coherent = access.flags.contains(AccessFlags::COHERENT) || op.has(crate::isa::Traits::ATOMIC);
+        let is_coherent = access.flags.contains(AccessFlags::COHERENT) || op.has(Traits::ATOMIC);
         let is_global = matches!(access.space, Space::Buffer | Space::Global);
         if is_coherent && is_global { self.env.generation.coherent(op) } else { Flags::empty() }
     }
@@ -122,6 +122,11 @@ impl Selector<'_> {
         self.add_wide(Ir::Add, address, addend, is_scalar)
     }
 
+    fn absorb_base(&mut self, address: [Source; 2], base: Value, is_scalar: bool) -> [Source; 2] {
+        let addend = [self.bits(base), Source::constant(0)];
+        self.add_wide(Ir::Add, address, addend, is_scalar)
+    }
+
     fn single_load(&mut self, value: Value, place: Place) {
         let (ty, class) = (self.func.ty[value], self.loaded_class(value));
         let defs = self.define_result(value, class);
@@ -158,16 +163,21 @@ impl Selector<'_> {
 
     fn scalar_load(&mut self, place: Place, defs: &[Operand]) {
         let (mut operands, mut offset) = (Operands::new(), place.access.offset);
+        // The hardware drops the two low bits of each part of the address, so parts that have any are added first.
+        let limit = if offset.is_multiple_of(4) { self.reach().scalar } else { 0 };
         let base = if place.access.space == Space::Buffer {
             operands.push(self.source(place.resource).operand);
-            self.scalar_offset(place.base, &mut offset, self.reach().scalar)
+            self.scalar_offset(place.base, &mut offset, limit)
         } else {
-            let mut address = self.pair(place.resource);
-            if offset > self.reach().scalar {
+            let (mut address, mut base) = (self.pair(place.resource), place.base);
+            if offset > limit {
                 address = self.absorb_offset(address, &mut offset, true);
             }
+            if !self.func.bits[base].is_multiple_of(4) && !place.access.flags.contains(AccessFlags::ARGUMENT) {
+                address = self.absorb_base(address, std::mem::replace(&mut base, NONE), true);
+            }
             self.append_tuple(&mut operands, &address, Class::S32);
-            self.scalar_offset(place.base, &mut 0, 0)
+            self.scalar_offset(base, &mut 0, 0)
         };
         if place.access.flags.contains(AccessFlags::ARGUMENT) {
             // A merged load may read past the last argument.
@@ -262,8 +272,7 @@ impl Selector<'_> {
             return self.append_tuple(operands, &address, Class::S32);
         }
         if place.base != NONE {
-            let base = [self.bits(place.base), Source::constant(0)];
-            address = self.add_wide(Ir::Add, address, base, false);
+            address = self.absorb_base(address, place.base, false);
         }
         self.append_tuple(operands, &address, Class::V32);
         operands.push(Operand::NONE);
@@ -388,17 +397,32 @@ impl Selector<'_> {
         self.push(op, mods, &defs, &operands);
     }
 
+    /// Whether the workgroup's waves meet at this barrier, or at one of its direct neighbours.
+    fn waves_meet_at(&self, barrier: Value) -> bool {
+        const MOST_NEIGHBOURS: usize = 4;
+        let func = self.func;
+        let reaches_one = |values: &mut dyn Iterator<Item = u32>| {
+            let mut run =
+                values.map(Value).take(1 + MOST_NEIGHBOURS).take_while(|&value| func.op[value] == Ir::Barrier);
+            run.any(|value| Barrier::from_bits_retain(func.imm[value]).contains(Barrier::WAVES))
+        };
+        reaches_one(&mut (barrier.0..self.shader.end.0)) || reaches_one(&mut (0..barrier.0).rev())
+    }
+
     pub(super) fn barrier(&mut self, value: Value) {
         let mut flags = Barrier::from_bits_retain(self.func.imm[value]);
+        let mut accesses = Accesses::empty();
         if self.env.invocations() <= self.env.lanes {
             // One wave's accesses to LDS are in order.
             flags -= Barrier::WAVES | Barrier::SHARED;
+        } else if flags.intersects(Barrier::SHARED | Barrier::GLOBAL) && !self.waves_meet_at(value) {
+            // The waves signal through an atomic, which may be in the other kind of memory than what it guards.
+            accesses = Accesses::LDS | Accesses::VECTOR_LOADS;
         }
-        let mut accesses = Accesses::empty();
         if flags.contains(Barrier::GLOBAL) {
-            accesses = Accesses::VECTOR_LOADS | Accesses::VECTOR_STORES;
-            accesses.set(Accesses::LDS, flags.contains(Barrier::SHARED));
-        } else if flags.contains(Barrier::SHARED) {
+            accesses |= Accesses::VECTOR_LOADS | Accesses::VECTOR_STORES;
+            accesses |= if flags.contains(Barrier::SHARED) { Accesses::LDS } else { Accesses::empty() };
+        } else if flags.contains(Barrier::SHARED) && accesses.is_empty() {
             // In CU mode one LDS serves the whole workgroup in order, so an access need only have been sent.
             let imm = Depctr { vm_vsrc: 0, ..Depctr::NONE }.pack();
             self.push(Op::s_waitcnt_depctr, Mods { imm, ..Mods::default() }, &[], &[]);

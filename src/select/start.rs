@@ -9,7 +9,7 @@ use crate::arena::Handle;
 use crate::ir::{Input, Op as Ir, Value};
 use crate::isa::{Features, Mods, Op, Reg};
 use crate::mir::{Class, Operand};
-use crate::object::{PixelInputs, Stage, UserData, VertexInputs, user_sgprs};
+use crate::object::{PADDED_USER_SGPRS, PixelInputs, Stage, UserData, VertexInputs, user_sgprs};
 
 const NONE: Value = Value::NONE;
 
@@ -159,6 +159,13 @@ impl Selector<'_> {
         }
         if !self.env.generation.has(Features::SCRATCH_IS_SET_UP) {
             self.kernel.graphics.user_data.extend([UserData::ScratchLow, UserData::ScratchHigh]);
+        }
+        if self.env.stage == Stage::Fragment
+            && self.env.lanes == 32
+            && self.env.generation.has(Features::FEW_SGPRS_HAZARD)
+        {
+            let user_data = &mut self.kernel.graphics.user_data;
+            user_data.resize(user_data.len().max(PADDED_USER_SGPRS.into()), UserData::Unused);
         }
         next(self)
     }

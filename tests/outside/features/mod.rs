@@ -5,6 +5,7 @@
 
 mod atomics;
 mod floats;
+mod hardware;
 mod integers;
 mod layouts;
 mod loops;
