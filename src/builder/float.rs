@@ -24,6 +24,17 @@ impl Builder {
         self.compare_floats(relation, a, b)
     }
 
+    /// For a result that no arithmetic has made, but that must follow `DenormFlushToZero` all the same.
+    pub fn flushed(&mut self, x: Value) -> Value {
+        if self.env.strict_floats { self.with_float(Op::FMul, x, 1.0) } else { x }
+    }
+
+    /// `FNeg` or `FAbs` as an instruction's result, not as a step of a formula.
+    pub fn change_sign(&mut self, op: Op, x: Value) -> Value {
+        let changed = self.unary(op, x);
+        self.flushed(changed)
+    }
+
     pub fn subtract_floats(&mut self, a: Value, b: Value) -> Value {
         let negated = self.unary(Op::FNeg, b);
         self.binary(Op::FAdd, a, negated)
@@ -131,7 +142,7 @@ impl Builder {
     }
 
     /// A 32-bit float that rounds to 16 bits as the 64-bit one would: the bits that it drops stick to its lowest.
-    pub fn round_to_odd(&mut self, double: Value) -> Value {
+    fn round_to_odd(&mut self, double: Value) -> Value {
         const DROPPED: u64 = (1 << 29) - 1;
         let (low, high) = self.halves(double);
         let dropped = self.with_constant(Op::And, low, DROPPED);
@@ -140,6 +151,18 @@ impl Builder {
         let low = self.with_constant(Op::And, low, !DROPPED);
         let exact = self.join(low, high);
         self.convert(Op::FConvert, Type::B32, exact)
+    }
+
+    /// To 16 bits, toward zero whatever the shader's mode.
+    pub fn truncate_to_half(&mut self, mut x: Value) -> Value {
+        if self.ty(x) == Type::B64 {
+            // A finite double must not overflow on its way through 32 bits.
+            let (single, magnitude) = (self.round_to_odd(x), self.unary(Op::FAbs, x));
+            let is_finite = self.compare_with_float(Relation::LT, magnitude, f64::INFINITY);
+            let limited = self.clamp_float(single, -TWO_TO_32, TWO_TO_32);
+            x = self.select(is_finite, limited, single);
+        }
+        self.convert(Op::FTruncate, Type::B16, x)
     }
 
     /// From an integer of 32 or 64 bits.
@@ -202,8 +225,14 @@ impl Builder {
     /// Rounds to 16 bits and back, with zeros for what is too small to be normal there.
     pub fn quantize_to_half(&mut self, value: Value) -> Value {
         let half = self.op(Op::FConvert, Type::B16, [value, NONE, NONE], EXACT);
-        let rounded = self.op(Op::FConvert, Type::B32, [half, NONE, NONE], EXACT);
+        let mut rounded = self.op(Op::FConvert, Type::B32, [half, NONE, NONE], EXACT);
         let magnitude = self.unary(Op::FAbs, value);
+        if self.env.strict_floats {
+            // Rounding toward zero stops at the greatest half, but this must overflow in any mode.
+            let huge = self.compare_with_float(Relation::GT, magnitude, half::f16::MAX.to_f64());
+            let infinite = self.with_float(Op::FMul, value, f64::INFINITY);
+            rounded = self.select(huge, infinite, rounded);
+        }
         let tiny = self.compare_with_float(Relation::LT, magnitude, half::f16::MIN_POSITIVE.to_f64());
         let zero = self.with_constant(Op::And, value, Type::B32.sign_bit());
         self.select(tiny, zero, rounded)

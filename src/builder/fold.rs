@@ -71,6 +71,12 @@ fn normal(ty: Type, bits: u64) -> Option<f64> {
     (ty != Type::B32 || !f32::from_bits(bits as u32).is_subnormal()).then(|| ty.float_value(bits))
 }
 
+/// Gathers a double's low dword in the bit above it. A conversion to 16 bits may drop that dword or round it first.
+fn with_sticky_bit(value: f64) -> f64 {
+    let (bits, low) = (value.to_bits(), u64::from(u32::MAX));
+    f64::from_bits((bits | ((bits & low) + low)) & !low)
+}
+
 fn arithmetic(op: Op, ty: Type, [a, b, c]: [f64; 3]) -> Option<u64> {
     let result = match op {
         Op::FAdd => a + b,
@@ -100,6 +106,6 @@ fn arithmetic(op: Op, ty: Type, [a, b, c]: [f64; 3]) -> Option<u64> {
         Op::Log2 if ty != Type::B64 => a.log2(),
         _ => return None,
     };
-    let bits = ty.float_bits(result);
+    let bits = ty.float_bits(if ty == Type::B16 { with_sticky_bit(result) } else { result });
     normal(ty, bits).filter(|value| !value.is_nan()).map(|_| bits)
 }

@@ -2,8 +2,8 @@
 
 use std::f64::consts::{FRAC_PI_2, LN_2, LOG2_E, PI, TAU};
 
-use super::Builder;
-use crate::ir::{Op, Relation, Type, Value};
+use super::{Builder, NONE};
+use crate::ir::{EXACT, Op, Relation, Type, Value};
 
 impl Builder {
     pub fn clamp(&mut self, [max, min]: [Op; 2], x: Value, low: Value, high: Value) -> Value {
@@ -16,14 +16,16 @@ impl Builder {
         self.with_float(Op::FMin, raised, high)
     }
 
-    /// One, minus one, or the zero itself.
+    /// One, minus one or zero.
     pub fn float_sign(&mut self, x: Value) -> Value {
         if self.ty(x) == Type::B32 && !self.env.keeps_special_floats {
             // This takes even the least denormal to one.
             let scaled = self.with_constant(Op::Ldexp, x, 149);
             return self.clamp_float(scaled, -1.0, 1.0);
         }
-        [(Relation::GT, 1.0), (Relation::LT, -1.0)].into_iter().fold(x, |result, (relation, sign)| {
+        // The comparisons may take a denormal for zero, and it must not be its own sign.
+        let zero = self.with_float(Op::FMul, x, 0.0);
+        [(Relation::GT, 1.0), (Relation::LT, -1.0)].into_iter().fold(zero, |result, (relation, sign)| {
             let (holds, sign) = (self.compare_with_float(relation, x, 0.0), self.float(self.ty(x), sign));
             self.select(holds, sign, result)
         })
@@ -93,7 +95,7 @@ impl Builder {
 
     pub fn pow(&mut self, x: Value, y: Value) -> Value {
         match self.func.constant(y).map(|bits| self.ty(y).float_value(bits)) {
-            Some(1.0) => x,
+            Some(1.0) => self.flushed(x),
             Some(0.5) => self.square_root(x),
             Some(power @ (2.0 | 4.0 | 6.0 | 8.0)) => {
                 let (square, half) = (self.binary(Op::FMul, x, x), self.float(self.ty(y), power / 2.0));
@@ -152,14 +154,39 @@ impl Builder {
         self.binary(Op::Xor, magnitude, sign)
     }
 
-    /// For 32-bit floats.
+    /// For 32-bit floats, as are the other inverse functions.
     pub fn atan2(&mut self, y: Value, x: Value) -> Value {
+        self.angle(y, x, |builder, small, large| {
+            // The reciprocal of a number over 2^126 is flushed, but not that of its root. No regrouping may square it.
+            let root = builder.unary(Op::Rsq, large);
+            let partial = builder.op(Op::FMul, Type::B32, [small, root, NONE], EXACT);
+            builder.binary(Op::FMul, partial, root)
+        })
+    }
+
+    pub fn atan(&mut self, x: Value) -> Value {
+        let one = self.float(Type::B32, 1.0);
+        self.angle(x, one, Self::divide_floats)
+    }
+
+    pub fn asin(&mut self, x: Value) -> Value {
+        let leg = self.other_leg(x);
+        self.angle(x, leg, Self::divide_floats)
+    }
+
+    pub fn acos(&mut self, x: Value) -> Value {
+        let leg = self.other_leg(x);
+        self.angle(leg, x, Self::divide_floats)
+    }
+
+    /// The angle of a point. `divide` gets the lesser of its distances from the axes, and the greater.
+    fn angle(&mut self, y: Value, x: Value, divide: fn(&mut Self, Value, Value) -> Value) -> Value {
         // Abramowitz and Stegun, 4.4.47: within 1e-5 up to one.
         const SERIES: [f64; 5] = [0.020_835_1, -0.085_133, 0.180_141, -0.330_299_5, 0.999_866];
         let (height, width) = (self.unary(Op::FAbs, y), self.unary(Op::FAbs, x));
         let (small, large) = (self.binary(Op::FMin, height, width), self.binary(Op::FMax, height, width));
         let large = self.with_float(Op::FMax, large, f32::MIN_POSITIVE.into());
-        let ratio = self.divide_floats(small, large);
+        let ratio = divide(self, small, large);
         let square = self.binary(Op::FMul, ratio, ratio);
         let series = self.polynomial(square, &SERIES);
         let mut angle = self.binary(Op::FMul, series, ratio);
@@ -174,7 +201,7 @@ impl Builder {
     }
 
     /// `sqrt(1 - x^2)`
-    pub fn other_leg(&mut self, x: Value) -> Value {
+    fn other_leg(&mut self, x: Value) -> Value {
         let (negated, one) = (self.unary(Op::FNeg, x), self.float(self.ty(x), 1.0));
         let square = self.fma(negated, x, one);
         self.square_root(square)

@@ -79,6 +79,10 @@ fn form(op: SpirvOp) -> Option<(Class, Form)> {
     })
 }
 
+fn unary(b: &mut Builder, op: Op, x: Value) -> Value {
+    if op == Op::FNeg { b.change_sign(op, x) } else { b.unary(op, x) }
+}
+
 /// Shift counts and bit positions arrive in 32 bits.
 fn compute(b: &mut Builder, op: SpirvOp, [x, y, z, w]: [Value; 4], from: Scalar, to: Scalar) -> Value {
     use SpirvOp::*;
@@ -130,18 +134,14 @@ fn compute(b: &mut Builder, op: SpirvOp, [x, y, z, w]: [Value; 4], from: Scalar,
         FDiv => b.divide_floats(x, y),
         FRem => b.float_remainder(x, y, Op::Trunc),
         FMod => b.float_remainder(x, y, Op::Floor),
-        FmaKHR => b.fma(x, y, z),
+        // Unlike GLSL's, it must round once.
+        FmaKHR => b.op(Op::Fma, to.ir, [x, y, z], EXACT),
         IsNan => b.compare_floats(Relation::UNORDERED, x, x),
         _ => {
             let magnitude = b.unary(Op::FAbs, x);
             b.compare_with_float(Relation::EQ, magnitude, f64::INFINITY)
         }
     }
-}
-
-fn truncate_to_half(b: &mut Builder, x: Value) -> Value {
-    let single = if b.ty(x) == Type::B64 { b.round_to_odd(x) } else { x };
-    b.convert(Op::FTruncate, Type::B16, single)
 }
 
 impl Translator<'_> {
@@ -201,7 +201,7 @@ impl Translator<'_> {
         for index in 0..count {
             let (x, y) = (self.broadcast(operands[0].0, index), self.broadcast(operands[1].0, index));
             let value = match form {
-                Form::Unary(op) => self.b.unary(op, x),
+                Form::Unary(op) => unary(self.b, op, x),
                 Form::Binary(op) => self.b.binary(op, x, y),
                 Form::Compare(relation) if class == Class::Float => self.b.compare_floats(relation, x, y),
                 Form::Compare(relation) => {
@@ -209,7 +209,7 @@ impl Translator<'_> {
                         [x, y].map(|value| self.b.extend(value, from.width, relation.contains(Relation::SIGNED)));
                     self.b.compare(relation, x, y)
                 }
-                Form::Other(..) if truncates => truncate_to_half(self.b, x),
+                Form::Other(..) if truncates => self.b.truncate_to_half(x),
                 Form::Other(..) => {
                     let mut args = operands.map(|(operand, _)| self.broadcast(operand, index));
                     for position in alike..arity {
@@ -263,9 +263,9 @@ impl Translator<'_> {
         );
         let truncates = self.choose_rounding(inst, class, to)?;
         let results = xs.iter().zip(ys).map(|(&x, &y)| match form {
-            Form::Unary(op) => self.b.unary(op, x),
+            Form::Unary(op) => unary(self.b, op, x),
             Form::Binary(op) => self.b.binary(op, x, y),
-            _ if truncates => truncate_to_half(self.b, x),
+            _ if truncates => self.b.truncate_to_half(x),
             _ => compute(self.b, inst.op, [x, y, x, x], from, to),
         });
         Ok(results.collect())

@@ -23,7 +23,7 @@ fn dot(b: &mut Builder, xs: &[Value], ys: &[Value]) -> Value {
 
 fn length(b: &mut Builder, xs: &[Value]) -> Value {
     if let [x] = *xs {
-        return b.unary(Op::FAbs, x);
+        return b.change_sign(Op::FAbs, x);
     }
     let square = dot(b, xs, xs);
     b.square_root(square)
@@ -145,7 +145,8 @@ impl Translator<'_> {
                 let faces = self.b.compare_with_float(Relation::LT, cosine, 0.0);
                 let turn = |&x| {
                     let negated = self.b.unary(Op::FNeg, x);
-                    self.b.select(faces, x, negated)
+                    let turned = self.b.select(faces, x, negated);
+                    self.b.flushed(turned)
                 };
                 xs.iter().map(turn).collect()
             }

@@ -19,7 +19,7 @@ fn float_function(b: &mut Builder, function: Glsl, [x, y, z]: [Value; 3]) -> Val
         Floor => b.unary(Op::Floor, x),
         Ceil => b.unary(Op::Ceil, x),
         Fract => b.unary(Op::Fract, x),
-        FAbs => b.unary(Op::FAbs, x),
+        FAbs => b.change_sign(Op::FAbs, x),
         FSign => b.float_sign(x),
         Radians => b.with_float(Op::FMul, x, 1f64.to_radians()),
         Degrees => b.with_float(Op::FMul, x, 1f64.to_degrees()),
@@ -47,14 +47,9 @@ fn transcendental(b: &mut Builder, function: Glsl, x: Value, y: Value) -> Value 
         Sin => b.circular(Op::Sin, x),
         Cos => b.circular(Op::Cos, x),
         Tan => b.tan(x),
-        Asin | Acos => {
-            let leg = b.other_leg(x);
-            if function == Asin { b.atan2(x, leg) } else { b.atan2(leg, x) }
-        }
-        Atan => {
-            let one = b.float(Type::B32, 1.0);
-            b.atan2(x, one)
-        }
+        Asin => b.asin(x),
+        Acos => b.acos(x),
+        Atan => b.atan(x),
         Atan2 => b.atan2(x, y),
         Sinh => b.hyperbolic(x, -1.0),
         Cosh => b.hyperbolic(x, 1.0),

@@ -79,6 +79,10 @@ impl Translator<'_> {
                 let mask = self.b.ballot(condition);
                 self.mask_to_vector(mask)
             }
+            GroupNonUniformBallotBitCount | GroupNonUniformBallotFindLSB | GroupNonUniformBallotFindMSB => {
+                let (number, to) = (self.group_scalar(operands)?, self.t.types[self.result_type(inst)?].scalar.ir);
+                Scalars::from_iter([self.b.resize(number, 32, false, to)])
+            }
             _ => Scalars::from_iter([self.group_scalar(operands)?]),
         };
         self.set_scalars(inst, &result)

@@ -121,6 +121,10 @@ impl Builder {
             return None;
         }
         let bound = matcher.bound;
+        // Rules that gather constants would turn those that did not fold round and round.
+        if func.op[bound[0]] == Op::Const && bound[FIRST_CONSTANT] != NONE {
+            return None;
+        }
         let numbers = if ty == Type::Bool { func.ty[args[0]] } else { ty };
         let j = func.imm[bound[FIRST_CONSTANT]] as u32;
         let is_of_one_type = bound.iter().all(|&value| [numbers, Type::Bool, Type::Void].contains(&func.ty[value]));

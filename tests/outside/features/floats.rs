@@ -1,193 +1,68 @@
-//! Float arithmetic and GLSL.std.450 within the precision that Vulkan asks for, and float controls.
+//! Float operations that merge into one instruction, those that Vulkan's tables of precision lack, and float controls.
 
-use super::scalar::Domain::{Ordinary, Special, Within};
+use super::bounds::Bounded;
+use super::precision::{either_neighbour, nearest};
+use super::scalar::Domain::{Ordinary, Special, Subnormal, Within};
 use super::scalar::Ty::{Bool, Signed};
 use super::scalar::{F16, F32, F64, FLOATS, I32, Ty, U32, U64};
+use super::shader::{Shader, expect_y};
 use super::table::Want::{Exactly, Near};
 use super::table::{Table, Want, instruction};
 use std::cmp::Ordering::{Equal, Greater, Less};
-use std::f64::consts::PI;
-
-fn exponent(value: f64) -> i32 {
-    (value.to_bits() >> 52 & 0x7ff) as i32 - 1023
-}
-
-/// The relative error of one inexact operation. Vulkan asks no more of doubles than of floats.
-fn epsilon(ty: Ty) -> f64 {
-    2f64.powi(-ty.float_format().0.min(23))
-}
-
-fn ulps(ty: Ty, value: f64, count: f64) -> Want {
-    Near(value, count * epsilon(ty) * 2f64.powi(exponent(value)).max(ty.least_normal()))
-}
-
-fn nearest(ty: Ty, value: f64) -> Want {
-    Near(ty.round(value), 0.0)
-}
-
-/// A conversion may round either way unless a rounding mode is set.
-pub fn either_neighbour(ty: Ty, value: f64) -> Want {
-    let ulp = 2f64.powi(exponent(value) - ty.float_format().0).max(ty.float(1));
-    let is_exact = ty.round(value) == value && value.abs() < 2f64.powi(53);
-    Near(value, if is_exact { 0.0 } else { ulp })
-}
 
 /// The result of a short formula whose terms are no larger than `magnitude`.
 fn formula(ty: Ty, value: f64, magnitude: f64) -> Want {
-    Near(value, 8.0 * (epsilon(ty) * magnitude.abs() + ty.least_normal()))
+    let epsilon = 2f64.powi(-ty.float_format().0.min(23));
+    Near(value, 8.0 * (epsilon * magnitude.abs() + ty.least_normal()))
 }
 
 #[test]
-fn arithmetic_and_rounding() {
+fn modifiers_and_fused_forms() {
     let mut t = Table::default();
     for ty in FLOATS {
-        let (x, small, name) = (Ordinary(ty), Within(ty, -8.0, 8.0), ty.name());
-        let exact = |value| Near(value, 0.0);
-        let is_moderate = move |value: f64| exponent(value).abs() < ty.float_format().1.min(127) - 1;
-        t.floats("a + b", ty, [x; 2], move |[a, b]| nearest(ty, a + b));
+        let (x, small) = (Ordinary(ty), Within(ty, -8.0, 8.0));
         t.floats("-abs(a) - b", ty, [x; 2], move |[a, b]| nearest(ty, -a.abs() - b));
         t.floats("a * -b", ty, [x; 2], move |[a, b]| nearest(ty, a * -b));
-        t.floats("a / b", ty, [x; 2], move |[a, b]| ulps(ty, a / b, 2.5).provided(is_moderate(b)));
-        t.floats("fma(a, b, c)", ty, [small; 3], move |[a, b, c]| formula(ty, a * b + c, (a * b).abs() + c.abs()));
-        t.floats("c - a * b", ty, [small; 3], move |[a, b, c]| formula(ty, c - a * b, (a * b).abs() + c.abs()));
-        t.floats("sqrt(abs(a))", ty, [x], move |[a]| ulps(ty, a.abs().sqrt(), 6.5));
-        t.floats("inversesqrt(abs(a))", ty, [x], move |[a]| ulps(ty, a.abs().sqrt().recip(), 2.0));
-        t.floats("floor(a)", ty, [x], move |[a]| exact(a.floor()));
-        t.floats("ceil(a)", ty, [x], move |[a]| exact(a.ceil()));
-        t.floats("trunc(a)", ty, [x], move |[a]| exact(a.trunc()));
-        t.floats("roundEven(a)", ty, [x], move |[a]| exact(a.round_ties_even()));
-        t.floats("round(a)", ty, [x], move |[a]| exact(a.round()).provided(a.fract().abs() != 0.5));
-        t.floats("fract(a)", ty, [x], move |[a]| ulps(ty, a - a.floor(), 1.0));
-        t.floats("sign(a)", ty, [x], move |[a]| exact(if a == 0.0 { 0.0 } else { a.signum() }));
-        t.floats("min(a, b)", ty, [x; 2], move |[a, b]| exact(a.min(b)));
-        t.floats("max(max(a, -b), c)", ty, [x; 3], move |[a, b, c]| exact(a.max(-b).max(c)));
-        t.floats("clamp(a, b, c)", ty, [x; 3], move |[a, b, c]| exact(a.max(b).min(c)).provided(b <= c));
+        t.like("c - a * b", &[[small; 3]], |[a, b, c]| c - a * b);
+        t.like("sqrt(abs(a))", &[[x]], |[a]| a.map(f64::abs).sqrt());
+        t.floats("max(max(a, -b), c)", ty, [x; 3], |[a, b, c]| Near(a.max(-b).max(c), 0.0));
         t.floats("clamp(a + b, $T(0), $T(1))", ty, [small; 2], move |[a, b]| nearest(ty, (a + b).clamp(0.0, 1.0)));
-        t.floats("(a + b) * $T(2)", ty, [small; 2], move |[a, b]| formula(ty, (a + b) * 2.0, a.abs() + b.abs()));
-        t.floats("step(a, b)", ty, [x; 2], move |[a, b]| exact(f64::from(b >= a)));
-        t.floats("mix(a, b, c)", ty, [small; 3], move |[a, b, c]| {
-            formula(ty, a * (1.0 - c) + b * c, (a.abs() + b.abs()) * (1.0 + c.abs()))
-        });
-        let edges = [Within(ty, -4.0, -1.0), Within(ty, 1.0, 4.0), small];
-        t.floats("smoothstep(a, b, c)", ty, edges, move |[a, b, c]| {
-            let along = ((c - a) / (b - a)).clamp(0.0, 1.0);
-            formula(ty, along * along * (3.0 - 2.0 * along), 2.0)
-        });
-        t.declare(&instruction("id = 140", "frem", &name, &[&name, &name]));
-        for (glsl, whole) in [("mod(a, b)", f64::floor as fn(f64) -> f64), ("frem(a, b)", f64::trunc)] {
-            // Near a whole quotient the division's error decides the result.
-            t.floats(glsl, ty, [small; 2], move |[a, b]| {
-                let is_clear = b.abs() > 0.5 && (a / b - (a / b).round()).abs() > 0.1;
-                formula(ty, a - b * whole(a / b), a.abs() + b.abs()).provided(is_clear)
-            });
-        }
-        t.floats("$T whole; modf(a, whole)", ty, [x], move |[a]| exact(a.fract()));
-        t.floats("$T whole; modf(a, whole); whole", ty, [x], move |[a]| exact(a.trunc()));
-        let power = |a: f64| if a == 0.0 { 0 } else { exponent(a) + 1 };
-        t.floats("int power; frexp(a, power)", ty, [x], move |[a]| exact(a / 2.0 / 2f64.powi(power(a) - 1)));
-        t.floats("int power; frexp(a, power); power", I32, [x], move |[a]| i128::from(power(a)));
-        let scale = Within(I32, -14.0, 15.0);
-        t.floats("ldexp(a, b)", ty, [x, scale], move |[a, b]| either_neighbour(ty, a * b.exp2()));
+        t.like("(a + b) * $T(2)", &[[small; 2]], |[a, b]| (a + b) * a.constant(2.0));
     }
-    t.check("float-arithmetic");
+    t.check("modifiers");
 }
 
 #[test]
-fn transcendentals() {
+fn without_a_bound_in_vulkan() {
     let mut t = Table::default();
     for ty in [F16, F32] {
-        let by_width = move |half: f64, single: f64| if ty == F16 { half } else { single };
-        let (angle, unit, small) = (Within(ty, -PI, PI), Within(ty, -1.0, 1.0), Within(ty, -8.0, 8.0));
-        let (wave_error, arc_ulps) = (by_width(-7.0, -11.0).exp2(), by_width(5.0, 4096.0));
-        let power = move |value, x: f64| ulps(ty, value, by_width(1.0, 3.0) + 2.0 * x.abs());
-        let logarithm = move |value, x: f64| match x {
-            0.5..=2.0 => Near(value, by_width(-7.0, -21.0).exp2()),
-            _ => ulps(ty, value, 3.0),
-        };
-        t.floats("radians(a)", ty, [small], move |[a]| ulps(ty, a.to_radians(), 2.0));
-        t.floats("degrees(a)", ty, [small], move |[a]| ulps(ty, a.to_degrees(), 2.0));
-        t.floats("sin(a)", ty, [angle], move |[a]| Near(a.sin(), wave_error));
-        t.floats("cos(a)", ty, [angle], move |[a]| Near(a.cos(), wave_error));
-        t.floats("tan(a)", ty, [angle], move |[a]| {
-            Near(a.tan(), 3.0 * wave_error / a.cos().powi(2)).provided(a.cos().abs() > 0.1)
-        });
-        t.floats("atan(a)", ty, [Ordinary(ty)], move |[a]| ulps(ty, a.atan(), arc_ulps));
-        t.floats("atan(a, b)", ty, [small; 2], move |[a, b]| {
-            ulps(ty, a.atan2(b), arc_ulps).provided(a != 0.0 || b > 0.0)
-        });
-        // These inherit the error of an arc tangent and of the square root inside it.
-        t.floats("asin(a)", ty, [unit], move |[a]| Near(a.asin(), 2.0 * arc_ulps * epsilon(ty)));
-        t.floats("acos(a)", ty, [unit], move |[a]| Near(a.acos(), 3.0 * arc_ulps * epsilon(ty)));
-        t.floats("exp(a)", ty, [small], move |[a]| power(a.exp(), a));
-        let reach = f64::from(ty.float_format().1 - 1);
-        t.floats("exp2(a)", ty, [Within(ty, -reach, reach)], move |[a]| power(a.exp2(), a));
-        t.floats("log(abs(a))", ty, [Ordinary(ty)], move |[a]| logarithm(a.abs().ln(), a.abs()));
-        t.floats("log2(abs(a))", ty, [Ordinary(ty)], move |[a]| logarithm(a.abs().log2(), a.abs()));
-        t.floats("pow(a, b)", ty, [Within(ty, 0.125, 8.0), Within(ty, -3.0, 3.0)], move |[a, b]| {
-            ulps(ty, a.powf(b), 3.0 + 16.0 * b.abs() + 8.0 * (b * a.log2()).abs())
-        });
-        t.floats("sinh(a)", ty, [small], move |[a]| formula(ty, a.sinh(), a.cosh() * (1.0 + a.abs())));
-        t.floats("cosh(a)", ty, [small], move |[a]| formula(ty, a.cosh(), a.cosh() * (1.0 + a.abs())));
-        t.floats("tanh(a)", ty, [small], move |[a]| formula(ty, a.tanh(), 2.0 + a.abs()));
-        // Not Vulkan's rule, but neural networks rely on it.
+        // Its formula overflows here, but neural networks rely on the result.
         t.floats("tanh(a)", ty, [Within(ty, -1000.0, 1000.0)], move |[a]| formula(ty, a.tanh(), 10.0));
-        t.floats("asinh(a)", ty, [Within(ty, -2.0, 8.0)], move |[a]| formula(ty, a.asinh(), 8.0));
-        t.floats("acosh(a)", ty, [Within(ty, 1.25, 8.0)], move |[a]| formula(ty, a.acosh(), 4.0));
-        t.floats("atanh(a)", ty, [Within(ty, -0.9, 0.9)], move |[a]| formula(ty, a.atanh(), 2.0));
     }
-    t.check("transcendentals");
-}
-
-#[test]
-fn vectors_and_matrices() {
-    let mut t = Table::default();
     for ty in FLOATS {
-        let (x, unit, positive) = (Within(ty, -2.0, 2.0), Within(ty, -0.5, 0.5), Within(ty, 0.5, 2.0));
-        let about = move |value| formula(ty, value, 8.0);
-        let matrix = |glsl: &str| glsl.replace("$M", &format!("f{}mat", ty.bits()));
-        t.floats("dot($V4(a, b, c, d), $V4(b, c, d, d))", ty, [x; 4], move |[a, b, c, d]| {
-            about(a * b + b * c + c * d + d * d)
-        });
-        t.floats("length($V3(a, b, c))", ty, [positive, x, x], move |[a, b, c]| about(a.hypot(b).hypot(c)));
-        t.floats("length(a)", ty, [x], move |[a]| about(a.abs()));
-        t.floats("distance($V2(a, b), $V2(c, d))", ty, [x; 4], move |[a, b, c, d]| about((a - c).hypot(b - d)));
-        t.floats("normalize($V3(a, b, c)).y", ty, [positive, x, x], move |[a, b, c]| about(b / a.hypot(b).hypot(c)));
-        for k in 0..3 {
-            t.floats(&format!("cross($V3(a, b, c), $V3(d, a, b))[{k}]"), ty, [x; 4], move |[a, b, c, d]| {
-                about([b * b - c * a, c * d - a * b, a * a - b * d][k])
-            });
-        }
-        t.floats("faceforward($V2(a, b), $V2(a, c), $V2(b, d)).y", ty, [x; 4], move |[a, b, c, d]| {
-            let facing = a * b + c * d;
-            Near(-b * facing.signum(), 0.0).provided(facing.abs() > 0.05)
-        });
-        t.floats("reflect($V2(a, b), $V2(c, d)).x", ty, [x, x, unit, unit], move |[a, b, c, d]| {
-            about(a - 2.0 * (a * c + b * d) * c)
-        });
-        t.floats("refract($V2(a, b), $V2(c, c), d).y", ty, [unit, unit, unit, positive], move |[a, b, c, eta]| {
-            let cosine = a * c + b * c;
-            let k = 1.0 - eta * eta * (1.0 - cosine * cosine);
-            about(if k < 0.0 { 0.0 } else { eta * b - (eta * cosine + k.sqrt()) * c }).provided(k.abs() > 0.1)
-        });
-        t.floats(&matrix("($M2(a, b, c, d) * $V2(d, a)).y"), ty, [x; 4], move |[a, b, _, d]| about(b * d + d * a));
-        t.floats(&matrix("($V2(d, a) * $M2(a, b, c, d)).y"), ty, [x; 4], move |[a, _, c, d]| about(d * c + a * d));
-        let glsl = matrix("$M2x3 m = $M2x3(a, b, c, d, a, b); (m * transpose(m) * a)[2][0]");
-        t.floats(&glsl, ty, [x; 4], move |[a, b, c, d]| about((a * c + d * b) * a));
-        t.floats("outerProduct($V2(a, b), $V3(b, c, d))[2][0]", ty, [x; 4], move |[a, _, _, d]| about(a * d));
+        let (unit, positive) = (Within(ty, -0.5, 0.5), Within(ty, 0.5, 2.0));
         // Triangular factors give matrices whose determinant and inverse are easy to state.
         for size in 2..=4 {
             let last = size - 1;
             let build = format!(
                 "$M{size} l = $M{size}(1), u = l; l[0][{last}] = c; u[{last}][0] = d; u[0][0] = a; u[{last}][{last}] = b;"
             );
-            let operands = [positive, positive, unit, unit];
-            t.floats(&matrix(&format!("{build} determinant(l * u)")), ty, operands, move |[a, b, ..]| about(a * b));
-            t.floats(&matrix(&format!("{build} inverse(l * u)[0][{last}]")), ty, operands, move |[_, b, c, _]| {
-                about(-c / b)
-            });
+            let (operands, about) = ([positive, positive, unit, unit], move |value| formula(ty, value, 8.0));
+            t.floats(&format!("{build} determinant(l * u)"), ty, operands, move |[a, b, ..]| about(a * b));
+            t.floats(&format!("{build} inverse(l * u)[0][{last}]"), ty, operands, move |[_, b, c, _]| about(-c / b));
         }
     }
-    t.check("geometry");
+    t.check("unbounded");
+}
+
+/// `OpQuantizeToF16` is the same in every rounding mode.
+fn add_quantization(t: &mut Table) {
+    t.declare(&instruction("id = 116", "quantize", "float", &["float"]));
+    t.floats("quantize(a)", F32, [Ordinary(F32)], |[a]| match a.abs() {
+        65536.0.. => Exactly(a * f64::INFINITY),
+        size if size < F16.least_normal() / 2.0 => Near(0.0, 0.0),
+        size => either_neighbour(F16, a).provided((F16.least_normal()..=65504.0).contains(&size)),
+    });
 }
 
 #[test]
@@ -229,7 +104,8 @@ fn packed_and_mixed_precision() {
         });
         for k in [0, count - 1] {
             t.ints(&format!("unpack{name}(a)[{k}]"), F32, [Ordinary(U32)], move |[a]| {
-                ulps(F32, (ty.float((a >> (k * ty.bits())) as u64) / scale).max(-1.0), 2.5)
+                let field = Bounded::new(F32, ty.float((a >> (k * ty.bits())) as u64));
+                (field / field.constant(scale)).map(|value| value.clamp(-1.0, 1.0))
             });
         }
     }
@@ -241,12 +117,7 @@ fn packed_and_mixed_precision() {
         Near(value, 0.0).provided(value.abs() >= F16.least_normal())
     });
     t.floats("packDouble2x32(unpackDouble2x32(a) ^ uvec2(0, 1u << 31))", F64, [Ordinary(F64)], |[a]| Near(-a, 0.0));
-    t.declare(&instruction("id = 116", "quantize", "float", &["float"]));
-    t.floats("quantize(a)", F32, [Ordinary(F32)], |[a]| match a.abs() {
-        65536.0.. => Exactly(a * f64::INFINITY),
-        size if size < F16.least_normal() / 2.0 => Near(0.0, 0.0),
-        size => either_neighbour(F16, a).provided((F16.least_normal()..=65504.0).contains(&size)),
-    });
+    add_quantization(&mut t);
     t.check("packed-floats");
 }
 
@@ -280,6 +151,12 @@ fn special_values_are_preserved() {
         t.floats("isnan(a)", Bool, [x], |[a]| a.is_nan());
         t.floats("isinf(a)", Bool, [x], |[a]| a.is_infinite());
         t.floats("a != a", Bool, [x], |[a]| a.is_nan());
+        let subnormal = [Subnormal(ty)];
+        t.floats("sign(a)", ty, subnormal, |[a]| Exactly(a.signum()));
+        t.floats("abs(a)", ty, subnormal, |[a]| Exactly(a.abs()));
+        t.floats("clamp(a, $T(0), $T(1))", ty, subnormal, |[a]| Exactly(a.max(0.0)));
+        t.floats("fma(a, $T(2), -a)", ty, subnormal, |[a]| Exactly(a));
+        t.floats("dot($V2(a), $V2(1))", ty, subnormal, |[a]| Exactly(a + a));
         for to in FLOATS {
             t.floats("a", to, [x], |[a]| Exactly(a));
         }
@@ -323,6 +200,34 @@ fn subnormal_results_are_flushed() {
         let x = Within(ty, tiny, 3.0 * tiny);
         t.floats("a - b", ty, [x; 2], move |[a, b]| flushed(a - b));
         t.floats("a * b", ty, [x, Within(ty, 0.125, 0.25)], move |[a, b]| flushed(a * b));
+        let subnormal = [Subnormal(ty)];
+        for glsl in [
+            "-a",
+            "abs(a)",
+            "length(a)",
+            "distance(a, $T(0))",
+            "a + $T(0)",
+            "a * $T(1)",
+            "a / $T(1)",
+            "min(a, a)",
+            "max(a, -a)",
+            "clamp(a, $T(-1), $T(1))",
+            "clamp(a, $T(0), $T(1))",
+            "mix(a, a, $T(0))",
+            "trunc(a)",
+            "fract(abs(a))",
+            "mod(abs(a), $T(1))",
+            "$T whole; modf(a, whole)",
+            "faceforward(a, $T(1), $T(-1))",
+            "reflect(a, $T(0))",
+        ] {
+            t.floats(glsl, ty, subnormal, |_| Near(0.0, 0.0));
+        }
+        // The sign may be that of the operand or of zero, but not the operand itself.
+        t.floats(&format!("{} != {}", ty.pack("sign(a)"), ty.pack("a")), Bool, subnormal, |_| true);
+        for glsl in ["pow(abs(a), $T(1))", "sin(a)", "atan(a)", "asin(a)"].iter().filter(|_| ty != F64) {
+            t.floats(glsl, ty, subnormal, |_| Near(0.0, 0.0));
+        }
     }
     t.floats("a", F32, [Within(F64, 1e-40, 1e-39)], |_| Near(0.0, 0.0));
     t.floats("a", F16, [Within(F32, 1e-6, 1e-5)], |_| Near(0.0, 0.0));
@@ -346,5 +251,26 @@ fn rounding_toward_zero() {
             t.floats("a", to, [x], move |[a]| truncated(to, a, 0.0));
         }
     }
+    add_quantization(&mut t);
     t.check("toward-zero");
+}
+
+/// The compiler folds no subnormal number, and under a rounding mode nothing at all.
+#[test]
+fn constants_that_do_not_fold() {
+    for (mut t, name) in [(Table::default(), "unfolded"), (Table::under(&["RoundingModeRTZ"]), "unfolded-toward-zero")]
+    {
+        let (tiny, x) = ([Subnormal(F32); 3], Within(F32, 1.0, 2.0));
+        t.floats("min(min(a, b), c)", F32, tiny, |[a, b, c]| Near(a.min(b).min(c), 0.0));
+        t.floats("max(max(a, b), c)", F32, [x; 3], |[a, b, c]| Near(a.max(b).max(c), 0.0));
+        t.check(name);
+    }
+}
+
+#[test]
+fn a_store_that_rounds_toward_zero_never_overflows() {
+    let shader = Shader::assembly("truncating-store", include_str!("truncating_store.spvasm"));
+    let doubles = [1e300, -1e39, 1e38, 65535.0, f64::INFINITY, f64::NEG_INFINITY, 1.0 - 1e-12, -1e-300];
+    let halves: [u16; 8] = [0x7bff, 0xfbff, 0x7bff, 0x7bff, 0x7c00, 0xfc00, 0x3bff, 0x8000];
+    expect_y(shader.dispatch(1).buffer(0, &doubles), bytemuck::pod_collect_to_vec(&halves));
 }

@@ -218,7 +218,7 @@ fn conversions() {
         }
         t.ints("a", Bool, [Ordinary(from)], |[a]| a != 0);
         for to in FLOATS {
-            t.floats("a", to, [Ordinary(from)], move |[a]| super::floats::either_neighbour(to, a));
+            t.floats("a", to, [Ordinary(from)], move |[a]| super::precision::either_neighbour(to, a));
         }
     }
     for from in FLOATS {
@@ -231,7 +231,7 @@ fn conversions() {
         }
         t.floats("a", Bool, [Ordinary(from)], |[a]| a != 0.0);
         for to in FLOATS {
-            t.floats("a", to, [Ordinary(from)], move |[a]| super::floats::either_neighbour(to, a));
+            t.floats("a", to, [Ordinary(from)], move |[a]| super::precision::either_neighbour(to, a));
         }
     }
     t.check("conversions");

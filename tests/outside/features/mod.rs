@@ -4,6 +4,7 @@
 //! `target/tmp/features` for reproducing a failure.
 
 mod atomics;
+mod bounds;
 mod floats;
 mod hardware;
 mod integers;
@@ -11,6 +12,7 @@ mod layouts;
 mod loops;
 mod memory;
 mod optimizations;
+mod precision;
 mod programs;
 mod scalar;
 mod shader;

@@ -127,7 +127,12 @@ impl Ty {
     /// Rounds the value to the nearest float, or truncates it to an integer.
     pub fn float_bits(self, value: f64) -> u64 {
         match self {
-            F16 => f16::from_f64(value).to_bits().into(),
+            F16 => {
+                // `from_f64` may round twice, so it gets a number that it need not round.
+                let power = f64::from_bits(value.to_bits() & f64::INFINITY.to_bits());
+                let step = power.clamp(F16.least_normal(), 65536.0) / 1024.0;
+                f16::from_f64((value / step).round_ties_even() * step).to_bits().into()
+            }
             F32 => (value as f32).to_bits().into(),
             F64 => value.to_bits(),
             _ => self.int_bits(value as i128),
@@ -157,14 +162,21 @@ fn between(random: &mut Rng, low: f64, high: f64) -> f64 {
 pub enum Domain {
     /// Any integer; any float that is normal or zero.
     Ordinary(Ty),
+    /// Those floats without their sign.
+    Positive(Ty),
     /// Infinities, NaNs and subnormal floats too.
     Special(Ty),
+    Subnormal(Ty),
     Within(Ty, f64, f64),
 }
 
 impl Domain {
     pub fn ty(self) -> Ty {
-        let (Domain::Ordinary(ty) | Domain::Special(ty) | Domain::Within(ty, ..)) = self;
+        let (Domain::Ordinary(ty)
+        | Domain::Positive(ty)
+        | Domain::Special(ty)
+        | Domain::Subnormal(ty)
+        | Domain::Within(ty, ..)) = self;
         ty
     }
 
@@ -172,12 +184,13 @@ impl Domain {
     pub fn sample(self, random: &mut Rng) -> u64 {
         let ty = self.ty();
         let at_edge = random.bool();
-        let sign = pick(random, &[-1.0, 1.0]);
+        let sign = if matches!(self, Domain::Positive(_)) { 1.0 } else { pick(random, &[-1.0, 1.0]) };
         let value = match self {
             Domain::Within(_, low, high) if at_edge => {
                 pick(random, &[low, high, 0.0, 1.0, -1.0, 0.5, 2.0, -2.5]).clamp(low, high)
             }
             Domain::Within(_, low, high) => between(random, low, high),
+            Domain::Subnormal(_) => return ty.float_bits(sign * ty.float(random.u64(1..1 << ty.float_format().0))),
             _ if !ty.is_float() => return ty.int_bits(sample_integer(ty, at_edge, random)),
             Domain::Special(_) if at_edge => {
                 let tiny = ty.least_normal();

@@ -283,7 +283,16 @@ fn votes_and_ballots() {
     cases.extend(masks.map(|(name, holds)| {
         case(format!("pack64(gl_Subgroup{name}Mask.xy)"), U64, move |v| Some(v.mask(|lane| holds(&lane, &v.lane))))
     }));
-    check("subgroup-ballots", Bool, &operands(Bool), "", &cases);
+    // SPIR-V allows these any width of result.
+    let declarations = instruction("id = 342", "wide_count", "uint64_t", &["uint", "spirv_literal uint", "uvec4"])
+        + &instruction("id = 343", "wide_lowest", "uint64_t", &["uint", "uvec4"])
+        + &instruction("id = 344", "narrow_highest", "uint8_t", &["uint", "uvec4"]);
+    cases.extend([
+        case("wide_count(3, 0, subgroupBallot(a))", U64, move |v| count(v.ballot())),
+        case("wide_lowest(3, uvec4(8))", U64, |_| Some(3)),
+        case("narrow_highest(3, subgroupBallot(a))", Unsigned(8), |v| v.ballot().checked_ilog2().map(i128::from)),
+    ]);
+    check("subgroup-ballots", Bool, &operands(Bool), &declarations, &cases);
     let one_false: Vec<_> = (0..INVOCATIONS).map(|id| i128::from(id != 40)).collect();
     check("subgroup-votes", Bool, &one_false, "", &cases[..4]);
 }

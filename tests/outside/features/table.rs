@@ -3,11 +3,15 @@
 use super::scalar::{Domain, Ty};
 use super::shader::Shader;
 use fastrand::Rng;
-use std::fmt::Write;
+use std::{collections::BTreeMap, fmt::Write};
 
 const GROUPS: usize = 48;
-const LANES: usize = 8;
+const LANES: usize = 28;
 const ROWS: usize = GROUPS * LANES;
+/// So many rows are also given as constants, for the compiler to fold.
+const FOLDED: usize = 32;
+/// The results of a case: those of each form, then the folded ones.
+const RESULTS: usize = FORMS.len() * ROWS + FOLDED;
 const OPERANDS: usize = 4;
 const NAMES: [&str; OPERANDS] = ["a", "b", "c", "d"];
 const CASES_PER_SHADER: usize = 24;
@@ -23,7 +27,7 @@ enum Source {
 use Source::{Constant, Divergent, Uniform};
 
 /// The source of the first operand, and that of the others.
-const FORMS: [(Source, Source); 10] = [
+const FORMS: [(Source, Source); 7] = [
     (Divergent, Divergent),
     (Uniform, Uniform),
     (Divergent, Uniform),
@@ -31,9 +35,6 @@ const FORMS: [(Source, Source); 10] = [
     (Divergent, Constant(0)),
     (Uniform, Constant(1)),
     (Constant(2), Divergent),
-    (Constant(3), Constant(3)),
-    (Constant(4), Constant(4)),
-    (Constant(5), Constant(5)),
 ];
 
 /// What a result must be.
@@ -62,6 +63,14 @@ impl Want {
         }
     }
 
+    /// How much of the allowed error a result has taken. A zero may have been flushed, so it does not count.
+    fn share_taken(self, found: f64) -> f64 {
+        match self {
+            Want::Near(value, error) if error > 0.0 && found != 0.0 => (found - value).abs() / error,
+            _ => 0.0,
+        }
+    }
+
     pub fn provided(self, defined: bool) -> Want {
         if defined { self } else { Want::Any }
     }
@@ -86,7 +95,7 @@ impl From<Option<i128>> for Want {
 }
 
 struct Case {
-    body: String,
+    glsl: String,
     result: Ty,
     operands: Vec<Domain>,
     judge: Box<dyn Fn([u64; OPERANDS]) -> Want>,
@@ -110,8 +119,8 @@ impl Table {
         writeln!(self.declarations, "{glsl}").unwrap();
     }
 
-    /// Adds an expression of `a`, `b`, `c` and `d`, perhaps after statements. `$T` is the type of `a`, and `$V2` a pair
-    /// of that.
+    /// Adds an expression of `a`, `b`, `c` and `d`, perhaps after statements. `$T` is the type of `a`, `$V2` a pair of
+    /// that, and `$M2` a matrix.
     pub fn ints<const N: usize, W: Into<Want>>(
         &mut self,
         glsl: &str,
@@ -141,49 +150,61 @@ impl Table {
         decode: fn(Ty, u64) -> V,
         judge: impl Fn([V; N]) -> W + 'static,
     ) {
-        let ty = operands[0].ty();
         let judge = move |row: [u64; OPERANDS]| judge(std::array::from_fn(|k| decode(operands[k].ty(), row[k]))).into();
-        let body = glsl.replace("$T", &ty.name()).replace("$V", &ty.vector());
-        self.cases.push(Case { body, result, operands: operands.to_vec(), judge: Box::new(judge) });
+        self.cases.push(Case { glsl: glsl.into(), result, operands: operands.to_vec(), judge: Box::new(judge) });
     }
 
+    /// Also prints, for each expression that may be inexact, the greatest share of its allowed error that it took.
     pub fn check(&self, name: &str) {
-        let mut faults = Vec::new();
+        let (mut faults, mut shares) = (Vec::new(), BTreeMap::new());
         for (part, cases) in self.cases.chunks(CASES_PER_SHADER).enumerate() {
             let mut random = Rng::with_seed(part as u64);
             let rows: Vec<_> = cases.iter().map(|case| case.sample_rows(&mut random)).collect();
             let shader = Shader::glsl(&format!("{name}-{part}"), &self.source(cases, &rows));
             let dispatch = shader.with_float_controls(self.float_controls).dispatch(GROUPS).buffer(0, &rows.concat());
-            for (label, results) in dispatch.output(1, 2 * cases.len() * FORMS.len() * ROWS).results("0:1") {
-                for ((case, rows), results) in cases.iter().zip(&rows).zip(results.chunks(FORMS.len() * ROWS)) {
-                    faults.extend(case.first_fault(rows, results).map(|fault| format!("{label}: {fault}")));
+            let runs: Vec<_> = dispatch.output(1, 2 * cases.len() * RESULTS).results("0:1").collect();
+            for (index, (case, rows)) in cases.iter().zip(&rows).enumerate() {
+                let runs = runs.iter().map(|(label, results)| (&**label, &results[index * RESULTS..][..RESULTS]));
+                match case.verdict(rows, &runs.collect::<Vec<_>>()) {
+                    Ok(share) => {
+                        let greatest = shares.entry((&case.glsl, case.result.bits())).or_insert(share);
+                        *greatest = share.max(*greatest);
+                    }
+                    Err(fault) => faults.push(fault),
                 }
             }
+        }
+        for ((glsl, bits), share) in shares.into_iter().filter(|&(_, share)| share > 0.0) {
+            println!("{share:.3} of the bound in {bits} bits: {glsl}");
         }
         assert!(faults.is_empty(), "{}", faults.join("\n"));
     }
 
     fn source(&self, cases: &[Case], rows: &[Vec<[u64; OPERANDS]>]) -> String {
-        let mut functions = String::new();
-        let mut calls = String::new();
+        let [mut functions, mut calls, mut folded] = [const { String::new() }; 3];
         for (index, (case, rows)) in cases.iter().zip(rows).enumerate() {
             functions += &case.function(index);
-            for (form, &(first, others)) in FORMS.iter().enumerate() {
+            let call = |(first, others), place: String| {
                 let operand = |k| match if k == 0 { first } else { others } {
                     Divergent => format!("operands[{} + gl_GlobalInvocationID.x][{k}]", index * ROWS),
                     Uniform => format!("operands[{} + gl_WorkGroupID.x][{k}]", index * ROWS),
                     Constant(row) => format!("{:#x}ul", rows[row][k]),
                 };
                 let operands = (0..case.operands.len()).map(operand).collect::<Vec<_>>().join(", ");
-                let start = (index * FORMS.len() + form) * ROWS;
-                writeln!(calls, "results[{start} + gl_GlobalInvocationID.x] = case{index}({operands});").unwrap();
-            }
+                format!("results[{} + {place}] = case{index}({operands});\n", index * RESULTS)
+            };
+            calls.extend(
+                (0..).zip(FORMS).map(|(k, form)| call(form, format!("{} + gl_GlobalInvocationID.x", k * ROWS))),
+            );
+            folded.extend(
+                (0..FOLDED).map(|row| call((Constant(row), Constant(row)), (FORMS.len() * ROWS + row).to_string())),
+            );
         }
         format!(
             "layout(local_size_x = {LANES}) in;
             layout(binding = 0) readonly buffer Operands {{ uint64_t operands[][{OPERANDS}]; }};
             layout(binding = 1) writeonly buffer Results {{ uint64_t results[]; }};
-            {}{functions}void main() {{\n{calls}}}",
+            {}{functions}void main() {{\n{calls}if (gl_GlobalInvocationID.x == 0) {{\n{folded}}}}}",
             self.declarations
         )
     }
@@ -200,34 +221,50 @@ impl Case {
         let parameters = named().map(|(_, name)| format!("uint64_t {name}_bits")).collect::<Vec<_>>().join(", ");
         let local = |(ty, name): (Ty, _)| format!("{} {name} = {}; ", ty.name(), ty.unpack(&format!("{name}_bits")));
         let locals: String = named().map(local).collect();
-        let (statements, value) = self.body.rsplit_once(';').unwrap_or(("", &self.body));
+        let first = self.operands[0].ty();
+        let body = self.glsl.replace("$T", &first.name()).replace("$V", &first.vector());
+        let body = body.replace("$M", &format!("f{}mat", first.bits()));
+        let (statements, value) = body.rsplit_once(';').unwrap_or(("", &body));
         let (ty, bits) = (self.result.name(), self.result.pack("result"));
         format!(
             "uint64_t case{index}({parameters}) {{ {locals}{statements}; {ty} result = {ty}({value}); return {bits}; }}\n"
         )
     }
 
-    fn first_fault(&self, rows: &[[u64; OPERANDS]], results: &[u64]) -> Option<String> {
-        let mut judged = 0;
-        for (&(first, others), results) in FORMS.iter().zip(results.chunks(ROWS)) {
-            for (invocation, &bits) in results.iter().enumerate() {
-                let operands = std::array::from_fn(|k| match if k == 0 { first } else { others } {
-                    Divergent => rows[invocation][k],
-                    Uniform => rows[invocation / LANES][k],
-                    Constant(row) => rows[row][k],
-                });
-                let want = (self.judge)(operands);
-                let verdict = want.admits(self.result, bits);
-                judged += usize::from(verdict.is_some());
-                if verdict == Some(false) {
-                    let show = |(domain, bits): (&Domain, _)| format!("{:?} {}", domain.ty(), domain.ty().show(bits));
-                    let operands = self.operands.iter().zip(operands).map(show).collect::<Vec<_>>().join(", ");
-                    let (body, found) = (&self.body, self.result.show(bits));
-                    return Some(format!("`{body}` of {operands} ({first:?}, {others:?}) is {found}, not {want:?}"));
+    /// The greatest share of an allowed error that any run took, or the first fault.
+    fn verdict(&self, rows: &[[u64; OPERANDS]], runs: &[(&str, &[u64])]) -> Result<f64, String> {
+        let (mut judged, mut share) = (0, 0f64);
+        for place in 0..RESULTS {
+            let invocation = place % ROWS;
+            let (first, others) = *FORMS.get(place / ROWS).unwrap_or(&(Constant(invocation), Constant(invocation)));
+            let operands = std::array::from_fn(|k| match if k == 0 { first } else { others } {
+                Divergent => rows[invocation][k],
+                Uniform => rows[invocation / LANES][k],
+                Constant(row) => rows[row][k],
+            });
+            let (want, mut last) = ((self.judge)(operands), None);
+            judged += usize::from(want.admits(self.result, 0).is_some());
+            for (label, results) in runs {
+                let bits = results[place];
+                match (last.replace(bits) != Some(bits)).then(|| want.admits(self.result, bits)).flatten() {
+                    None => {}
+                    Some(true) => share = share.max(want.share_taken(self.result.float(bits))),
+                    Some(false) => {
+                        let show = |(it, bits): (&Domain, _)| format!("{:?} {}", it.ty(), it.ty().show(bits));
+                        let operands = self.operands.iter().zip(operands).map(show).collect::<Vec<_>>().join(", ");
+                        let (glsl, found) = (&self.glsl, self.result.show(bits));
+                        return Err(format!(
+                            "{label}: `{glsl}` of {operands} ({first:?}, {others:?}) is {found}, not {want:?}"
+                        ));
+                    }
                 }
             }
         }
-        (judged < ROWS).then(|| format!("`{}` is defined for only {judged} of its inputs", self.body))
+        if judged < ROWS {
+            Err(format!("`{}` is defined for only {judged} of its inputs", self.glsl))
+        } else {
+            Ok(share)
+        }
     }
 }
 
