@@ -4,9 +4,9 @@ use std::{error::Error, fs};
 
 const CACHES: [(&str, &[&str]); 4] = [
     ("RADV_SOURCES", &["src/radv", "src/aco/listing.rs"]),
-    ("SEARCH_SOURCES", &["../../src/workload", "src/inputs.rs", "src/cycles/search"]),
+    ("SEARCH_SOURCES", &["../../src/workload", "src/scene/inputs.rs", "src/cycles/search"]),
     ("MODEL_SOURCES", &["../../src/isa", "../../src/sim", "../../src/timing", "src/cycles/time.rs"]),
-    ("LAVAPIPE_SOURCES", &["src/lavapipe", "src/pictures/scene.rs"]),
+    ("LAVAPIPE_SOURCES", &["src/lavapipe", "src/scene/mod.rs"]),
 ];
 
 fn main() -> Result<(), Box<dyn Error>> {

@@ -10,6 +10,7 @@ mod conformance;
 mod corpus;
 mod draws;
 mod encoding;
+mod equivalence;
 mod features;
 mod ggml;
 mod lines;

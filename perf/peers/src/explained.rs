@@ -26,6 +26,7 @@ const DIFFERENCES: &[(&str, f64, &str)] = &[
     ("materialx/open_pbr_surface_worleynoise2d", 0.18, THIN_FILM),
     ("materialx/standard_surface_fractal3d", 0.05, THIN_FILM),
     ("materialx/standard_surface_tiledhexagons", 0.16, THIN_FILM),
+    ("materialx/standard_surface_unifiednoise3d", 0.15, THIN_FILM),
     ("mesa/v25_bvh_leaf_always_active", 0.05, UNDEFINED_BOUNDS),
     ("rafx/cas32", 0.25, UNDEFINED_ALPHA),
 ];

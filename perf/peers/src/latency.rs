@@ -10,7 +10,7 @@ use wavesmith::emit::estimate;
 use wavesmith::object::Stage;
 
 use crate::corpus::{self, Entry, Selection};
-use crate::shader::{self, Shader};
+use crate::scene::shader::{self, Shader};
 use crate::{aco::Listing, process};
 
 #[derive(clap::Args)]

@@ -15,7 +15,7 @@ use wavesmith::sim::Binding;
 use wavesmith::{EntryPoint, SpecValue};
 
 use crate::lavapipe::Lavapipe;
-use crate::shader::Shader;
+use crate::scene::shader::Shader;
 
 #[derive(clap::Args)]
 pub struct Args {

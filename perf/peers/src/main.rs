@@ -3,16 +3,14 @@
 mod aco;
 mod corpus;
 mod cycles;
-mod difference;
 mod explained;
-mod inputs;
 mod latency;
 mod lavapipe;
 mod lavapipe_run;
 mod pictures;
 mod process;
 mod radv;
-mod shader;
+mod scene;
 mod vulkan;
 
 use std::process::ExitCode;

@@ -14,7 +14,7 @@ use wavesmith::object::{CodeObject, DescriptorKind, Kernel, KernelDescriptor};
 use wavesmith::sim::{Binding, BufferId, Device, Resource, Resources, SCRATCH_ADDRESS};
 
 use crate::radv::{self, Meaning};
-use crate::{process, shader::Shader, vulkan};
+use crate::{process, scene::shader::Shader, vulkan};
 pub use listing::Listing;
 
 /// RADV's 32-bit addresses have this above them.

@@ -9,22 +9,16 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
-use spirv::Capability;
 use wavesmith::isa::WaveSize;
 use wavesmith::object::{self, Stage};
 use wavesmith::sim::Recording;
 use wavesmith::{Compiler, ErrorKind, Options};
 
 use crate::corpus::{self, Entry, Selection};
-use crate::{aco, explained, process, shader::Shader};
+use crate::{aco, explained, process, scene::shader::Shader};
 
 use report::{Row, Verdict};
 use search::Subject;
-pub use search::covering_groups;
-
-const TOLERANCE: f64 = 1e-3;
-/// For a shader that computes with 16-bit floats.
-const HALF_TOLERANCE: f64 = 2e-2;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,10 +33,6 @@ pub struct Args {
     /// Write a row for each shader
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
-}
-
-pub fn tolerance(shader: &Shader) -> f64 {
-    if shader.interface.capabilities.contains(&Capability::Float16) { HALF_TOLERANCE } else { TOLERANCE }
 }
 
 /// ggml requires a wave size of the kernels whose names end in one. Its other matrix kernels assume 64 lanes.
@@ -75,7 +65,7 @@ fn race(entry: &Entry, args: &Args, row: &mut Row) -> Result<bool> {
         let theirs = dispatch.run_aco(&subject, search::STEP_LIMIT).context("ACO's code")?;
         let mine = dispatch.run_ours(&ours, 10 * search::STEP_LIMIT).context("our code")?;
         let contents = [&dispatch.before[..], &theirs.contents, &mine.contents];
-        let compare = |as_sets| dispatch.inputs.compare(&[&shader.interface], contents, tolerance(&shader), as_sets);
+        let compare = |as_sets| dispatch.inputs.compare(&[&shader.interface], contents, shader.tolerance(), as_sets);
         let difference = compare(false);
         let cause = explained::cause(&entry.to_string(), difference.wrong_share(), false);
         let verdict = match () {

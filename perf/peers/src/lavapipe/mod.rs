@@ -11,7 +11,7 @@ use ash::{ext, khr, vk};
 use wavesmith::sim::{Device, Resources, draw::Draw};
 use wavesmith::{PipelineState, SpecType};
 
-use crate::shader::Shader;
+use crate::scene::shader::Shader;
 use crate::vulkan::{self, Layout, Module};
 use memory::Memory;
 

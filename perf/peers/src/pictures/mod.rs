@@ -2,7 +2,6 @@
 
 mod partner;
 mod report;
-mod scene;
 mod sheet;
 
 use std::collections::HashSet;
@@ -15,18 +14,16 @@ use wavesmith::sim::{Cause, RunError};
 use wavesmith::workload::ResourceKind;
 
 use crate::corpus::{Entry, Selection};
-use crate::difference::texel_values;
-use crate::inputs::{Outcome, PRESETS, Recipe};
-use crate::{aco, cycles, explained, process, shader::Shader};
+use crate::scene::difference::texel_values;
+use crate::scene::inputs::{Outcome, PRESETS, Recipe};
+use crate::scene::{FILTER_STEP, Program, Scene};
+use crate::{aco, explained, lavapipe::Lavapipe, process, scene::shader::Shader};
 use report::{Row, Verdict};
-use scene::{Cast, Program, Scene};
 
 /// lavapipe filters and approximates functions in its own way.
 const LAVAPIPE_TOLERANCE: f64 = 2e-2;
 /// The share of the numbers that may be further off: at an edge, the least difference decides the colour.
 const LAVAPIPE_OUTLIERS: f64 = 0.02;
-/// The texture unit weighs texels in such steps, so the last bit of a coordinate can move a colour this far.
-const FILTER_STEP: f64 = 1.0 / 256.0;
 const ACO_OUTLIERS: f64 = 0.005;
 const LAVAPIPE_SECONDS: u32 = 300;
 /// A picture with fewer colours is trivial.
@@ -49,6 +46,44 @@ pub struct Args {
     /// Write a row for each scene, in the order of the sheets
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
+}
+
+#[derive(Clone)]
+pub struct Cast {
+    /// The name of the real fragment shader that goes with a vertex shader. Such a pair is linked.
+    pub partner: String,
+    /// A compute shader, or a vertex and a fragment shader.
+    pub shaders: Vec<Shader>,
+    /// The fragment shader is a [`partner::viewer`].
+    pub is_viewed: bool,
+}
+
+impl Cast {
+    fn compile(self, options: &Options) -> Result<Program> {
+        let mut program = Program::compile(self.shaders, !self.partner.is_empty(), options)?;
+        // Mesa gives 0 for a component that is never written. So must our viewer, and the judge's must see them all.
+        if self.is_viewed {
+            let viewer = partner::viewer(&program.shaders[0], Some(&program.objects[0].kernel.graphics.varyings))?;
+            program.objects[1] = viewer.compile(&Options { pipeline: program.state.clone(), ..options.clone() })?;
+        }
+        Ok(program)
+    }
+}
+
+impl Scene<'_> {
+    fn run_aco(&mut self, pipeline: &aco::Pipeline) -> Result<Outcome> {
+        let draw = self.draw.as_ref().context("it is no draw")?;
+        self.inputs.run(&self.before, |device, resources| pipeline.draw(device, resources, draw))
+    }
+
+    fn run_lavapipe(&mut self) -> Result<Outcome> {
+        let (lavapipe, groups) = (Lavapipe::open()?, self.groups());
+        let shaders: Vec<_> = self.program.shaders.iter().collect();
+        self.inputs.run(&self.before, |device, resources| match &self.draw {
+            Some(draw) => lavapipe.draw(device, &shaders, &self.program.state, draw),
+            None => lavapipe.dispatch(device, shaders[0], resources, groups),
+        })
+    }
 }
 
 /// The image that a run left with most colours, as an index into its contents, and how many they are.
@@ -143,14 +178,14 @@ fn judged(scene: &mut Scene, judge: Judge, options: &Options) -> Result<Vec<Vec<
 }
 
 fn compare(entry: &Entry, mut cast: Cast, judge: Judge, options: &Options, row: &mut Row) -> Result<()> {
-    let program = &Program::compile(cast.clone(), options)?;
+    let program = &cast.clone().compile(options)?;
     let (mut scene, ours) = best_scene(program).context("our code")?;
     row.reach = ours.reached().len() as f64 / program.instructions() as f64;
     compare_scene(&mut scene, &ours, judge, options, row)?;
     // Vulkan lets an implementation approximate the level of detail, and take either kind of derivative.
     if row.verdict == Verdict::Different && judge == Judge::Lavapipe {
         cast.shaders.iter_mut().for_each(Shader::pin_derivatives);
-        let program = Program::compile(cast, options)?;
+        let program = cast.compile(options)?;
         let mut scene = program.scene(&scene.recipe)?;
         scene.pin_levels();
         row.pinned = true;
@@ -171,7 +206,7 @@ fn compare_scene(scene: &mut Scene, ours: &Outcome, judge: Judge, options: &Opti
     let theirs = judged(scene, judge, options)?;
     let (tolerance, outliers) = match judge {
         Judge::Lavapipe => (LAVAPIPE_TOLERANCE, LAVAPIPE_OUTLIERS),
-        Judge::Aco => (program.shaders.iter().map(cycles::tolerance).fold(FILTER_STEP, f64::max), ACO_OUTLIERS),
+        Judge::Aco => (program.shaders.iter().map(Shader::tolerance).fold(FILTER_STEP, f64::max), ACO_OUTLIERS),
     };
     let contents = [&scene.before[..], &theirs, &ours.contents];
     let difference = scene.inputs.compare(&program.interfaces(), contents, tolerance, false);
@@ -203,10 +238,9 @@ fn casts(entry: &Entry, fragments: &[(Entry, Shader)]) -> Result<Vec<Cast>> {
     let cast = |shaders| Cast { partner: String::new(), shaders, is_viewed: false };
     Ok(match entry.stage {
         Stage::Compute => Vec::from_iter(has_images(&shader).then(|| cast(vec![shader]))),
-        Stage::Fragment => vec![cast(vec![partner::feeder(&shader.interface)?, shader])],
+        Stage::Fragment => vec![cast(vec![partner::feeder(&shader)?, shader])],
         Stage::Vertex => {
-            let viewed =
-                Cast { is_viewed: true, ..cast(vec![shader.clone(), partner::viewer(&shader.interface, None)?]) };
+            let viewed = Cast { is_viewed: true, ..cast(vec![shader.clone(), partner::viewer(&shader, None)?]) };
             let real = partner::real(entry, &shader, fragments);
             let real = real
                 .map(|(entry, fragment)| Cast { partner: entry.name.clone(), ..cast(vec![shader, fragment.clone()]) });
@@ -226,7 +260,7 @@ pub fn run(args: &Args, judge: Judge) -> Result<()> {
             let mut row = Row::new(&entry, cast.partner.clone(), cast.shaders.iter().any(has_images));
             let outcome = process::catch(|| compare(&entry, cast, judge, &options, &mut row));
             if let Err(error) = outcome {
-                if crate::shader::is_unsupported(&error) {
+                if crate::scene::shader::is_unsupported(&error) {
                     continue;
                 }
                 (row.verdict, row.note) = (Verdict::Failed, format!("{error:#}"));

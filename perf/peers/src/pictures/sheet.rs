@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::Result;
 use wavesmith::format::Format;
 
-use crate::difference::texel_values;
-use crate::inputs::IMAGE_SIDE;
+use crate::scene::difference::texel_values;
+use crate::scene::inputs::IMAGE_SIDE;
 
 const SIDE: usize = IMAGE_SIDE as usize;
 const ZOOM: usize = 2;

@@ -8,8 +8,8 @@ use ash::vk;
 use wavesmith::isa::WaveSize;
 use wavesmith::object::Stage;
 
-use super::VERTEX_ATTRIBUTE_BYTES;
-use crate::shader::{Shader, Target};
+use crate::scene::VERTEX_ATTRIBUTE_BYTES;
+use crate::scene::shader::{Shader, Target};
 use crate::vulkan::{self, GraphicsState, Layout, Module};
 
 pub struct Driver {

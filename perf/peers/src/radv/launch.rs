@@ -15,9 +15,6 @@ use super::driver::{Executable, Job};
 use super::stream;
 use crate::{process, vulkan};
 
-/// In a pair, the vertex inputs lie this far apart in one buffer, in the order of their locations.
-pub const VERTEX_ATTRIBUTE_BYTES: u32 = 16;
-
 /// The low half of descriptor set `n`'s address is `SET + n * SET_STEP`.
 const SET: u32 = 0xd5e7_0000;
 const SET_STEP: u32 = 0x100;

@@ -12,9 +12,9 @@ use anyhow::{Context, Result, ensure};
 use wavesmith::Gpu;
 use wavesmith::isa::WaveSize;
 
-use crate::{corpus, process, shader::Shader};
+use crate::{corpus, process, scene::shader::Shader};
 use driver::{Driver, Job};
-pub use launch::{BindingPlace, Launch, Meaning, VERTEX_ATTRIBUTE_BYTES};
+pub use launch::{BindingPlace, Launch, Meaning};
 
 /// Our column names beside RADV's names for the same statistics.
 const COLUMNS: [(&str, &str); 18] = [

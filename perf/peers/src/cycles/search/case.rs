@@ -6,8 +6,9 @@ use wavesmith::object::CodeObject;
 use wavesmith::sim::Launch;
 
 use super::ggml;
-use crate::inputs::{IMAGE_SIDE, Inputs, Outcome, Recipe};
-use crate::{aco, corpus::Entry, radv::Meaning, shader::Shader};
+use crate::scene::covering_groups;
+use crate::scene::inputs::{Inputs, Outcome, Recipe};
+use crate::{aco, corpus::Entry, radv::Meaning, scene::shader::Shader};
 
 #[derive(Clone, Debug, Hash, Serialize, Deserialize)]
 pub enum Case {
@@ -46,14 +47,6 @@ impl<'a> Subject<'a> {
         };
         Dispatch { before: inputs.contents(), inputs, groups }
     }
-}
-
-/// Enough workgroups to cover an image, or two in a row. Those that could not tell each other apart are left out.
-pub fn covering_groups(kernel: &wavesmith::object::Kernel) -> [u32; 3] {
-    let [width, height, _] = kernel.workgroup_size;
-    let groups = if height > 1 { [IMAGE_SIDE.div_ceil(width), IMAGE_SIDE.div_ceil(height), 1] } else { [2, 2, 1] };
-    let is_flat = height == 1 && width != 64 && width != 256;
-    std::array::from_fn(|axis| if kernel.workgroup_ids[axis] && !(is_flat && axis == 1) { groups[axis] } else { 1 })
 }
 
 impl Dispatch {

@@ -3,7 +3,7 @@
 use wavesmith::sim::Binding;
 use wavesmith::workload::{Interface, Rules};
 
-use crate::inputs::Inputs;
+use crate::scene::inputs::Inputs;
 
 #[derive(Clone, Default)]
 pub struct Call {

@@ -9,8 +9,8 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use wavesmith::sim::{Cause, RunError};
 
-use crate::inputs::{Inputs, PRESETS, Recipe};
-pub use case::{Case, Subject, covering_groups};
+use crate::scene::inputs::{Inputs, PRESETS, Recipe};
+pub use case::{Case, Subject};
 
 /// For a workgroup.
 pub const STEP_LIMIT: u64 = 2_000_000;

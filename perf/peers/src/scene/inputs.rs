@@ -8,7 +8,7 @@ use wavesmith::format::Format;
 use wavesmith::sim::{BufferId, Device, Image, Recorder, Recording, Resources};
 use wavesmith::workload::{self, Field, Interface, MadeUp, Number, Rules};
 
-use crate::difference::{Difference, Value, texel_values, values};
+use super::difference::{Difference, Value, texel_values, values};
 
 pub const IMAGE_SIDE: u32 = 32;
 pub const PRESETS: usize = 6;

@@ -1,36 +1,35 @@
-//! A dispatch or a draw with made-up inputs, and the three ways to run it.
+//! A dispatch or a draw with made-up inputs. This folder needs no driver, and `tests/outside` uses it too.
 
-use anyhow::{Context, Result};
+pub mod difference;
+pub mod inputs;
+pub mod partner;
+pub mod shader;
+
+use anyhow::Result;
 use wavesmith::format::Format;
-use wavesmith::object::CodeObject;
+use wavesmith::object::{CodeObject, Kernel};
 use wavesmith::sim::draw::{ColorAttachment, Draw, Indices, Topology, VertexStream, Viewport};
 use wavesmith::sim::{BufferRange, CompareOp, Device, Image, Launch, Resource, Shape, ViewKind};
 use wavesmith::workload::{Interface, Number};
 use wavesmith::{Options, PipelineState, VertexInput};
 
-use super::partner;
-use crate::inputs::{IMAGE_SIDE, Inputs, Outcome, Recipe};
-use crate::{aco, cycles, lavapipe::Lavapipe, radv::VERTEX_ATTRIBUTE_BYTES, shader::Shader};
+use inputs::{IMAGE_SIDE, Inputs, Outcome, Recipe};
+use shader::Shader;
 
+/// In a pair, the vertex inputs lie this far apart in one buffer, in the order of their locations.
+pub const VERTEX_ATTRIBUTE_BYTES: u32 = 16;
+/// The texture unit weighs texels in such steps, so the last bit of a coordinate can move a colour this far.
+pub const FILTER_STEP: f64 = 1.0 / 256.0;
 const STEP_LIMIT: u64 = 300_000;
 /// The mesh has this many vertices along each side: more in all than a subgroup holds.
 const MESH_SIDE: u32 = 13;
 const BASE_VERTEX: u32 = 2;
 
-#[derive(Clone)]
-pub struct Cast {
-    /// The name of the real fragment shader that goes with a vertex shader. Such a pair is linked.
-    pub partner: String,
+pub struct Program {
     /// A compute shader, or a vertex and a fragment shader.
     pub shaders: Vec<Shader>,
-    /// The fragment shader is a [`partner::viewer`].
-    pub is_viewed: bool,
-}
-
-pub struct Program {
-    pub shaders: Vec<Shader>,
-    state: PipelineState,
-    objects: Vec<CodeObject>,
+    pub state: PipelineState,
+    pub objects: Vec<CodeObject>,
 }
 
 pub struct Scene<'a> {
@@ -38,11 +37,11 @@ pub struct Scene<'a> {
     pub recipe: Recipe,
     pub inputs: Inputs,
     pub before: Vec<Vec<u8>>,
-    draw: Option<Draw>,
+    pub draw: Option<Draw>,
 }
 
 impl Program {
-    pub fn compile(Cast { partner, shaders, is_viewed }: Cast, options: &Options) -> Result<Self> {
+    pub fn compile(shaders: Vec<Shader>, is_linked: bool, options: &Options) -> Result<Self> {
         let mut state = PipelineState::default();
         if let [vertex, fragment] = &shaders[..] {
             let input = |(location, format)| VertexInput { location, format: Some(format), per_instance: false };
@@ -51,15 +50,9 @@ impl Program {
         }
         let mut objects: Vec<CodeObject> = Vec::new();
         for shader in shaders.iter().rev() {
-            let fragment_inputs =
-                objects.first().filter(|_| !partner.is_empty()).map(|it| it.kernel.graphics.varyings.clone());
+            let fragment_inputs = objects.first().filter(|_| is_linked).map(|it| it.kernel.graphics.varyings.clone());
             let pipeline = PipelineState { fragment_inputs, ..state.clone() };
             objects.insert(0, shader.compile(&Options { pipeline, verify: true, ..options.clone() })?);
-        }
-        // Mesa gives 0 for a component that is never written. So must our viewer, and the judge's must see them all.
-        if is_viewed {
-            let viewer = partner::viewer(&shaders[0].interface, Some(&objects[0].kernel.graphics.varyings))?;
-            objects[1] = viewer.compile(&Options { pipeline: state.clone(), ..options.clone() })?;
         }
         Ok(Self { shaders, state, objects })
     }
@@ -155,9 +148,17 @@ fn draw(vertex: &Shader, fragment: &Shader, inputs: &mut Inputs) -> Result<Draw>
     Ok(draw)
 }
 
+/// Enough workgroups to cover an image, or two in a row. Those that could not tell each other apart are left out.
+pub fn covering_groups(kernel: &Kernel) -> [u32; 3] {
+    let [width, height, _] = kernel.workgroup_size;
+    let groups = if height > 1 { [IMAGE_SIDE.div_ceil(width), IMAGE_SIDE.div_ceil(height), 1] } else { [2, 2, 1] };
+    let is_flat = height == 1 && width != 64 && width != 256;
+    std::array::from_fn(|axis| if kernel.workgroup_ids[axis] && !(is_flat && axis == 1) { groups[axis] } else { 1 })
+}
+
 impl Scene<'_> {
-    fn groups(&self) -> [u32; 3] {
-        cycles::covering_groups(&self.program.objects[0].kernel)
+    pub fn groups(&self) -> [u32; 3] {
+        covering_groups(&self.program.objects[0].kernel)
     }
 
     /// Runs our code with the picture moved by the rasterizer's precision.
@@ -187,20 +188,6 @@ impl Scene<'_> {
                 None => device
                     .launch(&objects[0], &Launch { groups, resources: resources.clone(), step_limit: STEP_LIMIT })?,
             })
-        })
-    }
-
-    pub fn run_aco(&mut self, pipeline: &aco::Pipeline) -> Result<Outcome> {
-        let draw = self.draw.as_ref().context("it is no draw")?;
-        self.inputs.run(&self.before, |device, resources| pipeline.draw(device, resources, draw))
-    }
-
-    pub fn run_lavapipe(&mut self) -> Result<Outcome> {
-        let (lavapipe, groups) = (Lavapipe::open()?, self.groups());
-        let shaders: Vec<_> = self.program.shaders.iter().collect();
-        self.inputs.run(&self.before, |device, resources| match &self.draw {
-            Some(draw) => lavapipe.draw(device, &shaders, &self.program.state, draw),
-            None => lavapipe.dispatch(device, shaders[0], resources, groups),
         })
     }
 }

@@ -41,6 +41,11 @@ impl Shader {
         Ok(object::read(Compiler::new().compile(&self.spirv, self.entry, options)?.object)?)
     }
 
+    /// How far the floats of two compilations may differ.
+    pub fn tolerance(&self) -> f64 {
+        if self.interface.capabilities.contains(&spirv::Capability::Float16) { 2e-2 } else { 1e-3 }
+    }
+
     /// Makes every derivative a fine one.
     pub fn pin_derivatives(&mut self) {
         use spirv::Op::*;
