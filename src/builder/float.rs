@@ -233,7 +233,8 @@ impl Builder {
             let infinite = self.with_float(Op::FMul, value, f64::INFINITY);
             rounded = self.select(huge, infinite, rounded);
         }
-        let tiny = self.compare_with_float(Relation::LT, magnitude, half::f16::MIN_POSITIVE.to_f64());
+        // As integers, so that a specialization constant folds even if it is a denormal.
+        let tiny = self.compare_constant(Relation::LT, magnitude, Type::B32.float_bits(half::f16::MIN_POSITIVE.into()));
         let zero = self.with_constant(Op::And, value, Type::B32.sign_bit());
         self.select(tiny, zero, rounded)
     }

@@ -1,6 +1,6 @@
 //! Arithmetic, logic, comparisons and conversions, one component at a time.
 
-use spirv::{Decoration, FPRoundingMode, Op as SpirvOp};
+use spirv::{Decoration, ExecutionMode, FPRoundingMode, Op as SpirvOp};
 
 use super::types::{Class, Scalar};
 use super::values::{Operand, Scalars};
@@ -210,6 +210,7 @@ impl Translator<'_> {
                     self.b.compare(relation, x, y)
                 }
                 Form::Other(..) if truncates => self.b.truncate_to_half(x),
+                Form::Other(..) if inst.op == SpirvOp::FConvert => self.convert_float(x, to),
                 Form::Other(..) => {
                     let mut args = operands.map(|(operand, _)| self.broadcast(operand, index));
                     for position in alike..arity {
@@ -243,6 +244,23 @@ impl Translator<'_> {
             self.b.exactness = EXACT;
         }
         Ok(truncates)
+    }
+
+    /// A specialization constant is folded before the execution modes are applied, but must follow them too.
+    fn convert_float(&mut self, x: Value, to: Scalar) -> Value {
+        let result = self.b.convert_float(x, to.ir);
+        let (Some(given), Some(mut bits)) = (self.b.func.constant(x), self.b.func.constant(result)) else {
+            return result;
+        };
+        let is_named = |mode: ExecutionMode| {
+            self.t.modes.iter().any(|&at| self.words.get(at + 2..at + 4) == Some(&[mode as u32, to.width]))
+        };
+        let is_too_large = to.ir.float_value(bits).abs() > self.b.ty(x).float_value(given).abs();
+        bits -= u64::from(is_too_large && is_named(ExecutionMode::RoundingModeRTZ));
+        if bits & to.ir.float_bits(f64::INFINITY) == 0 && is_named(ExecutionMode::DenormFlushToZero) {
+            bits &= to.ir.sign_bit();
+        }
+        self.b.constant(to.ir, bits)
     }
 
     /// An instruction of one or two operands, on scalars that the caller has taken out of them.

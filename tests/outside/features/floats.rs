@@ -191,6 +191,13 @@ fn special_values_are_preserved() {
     t.check("preserve");
 }
 
+/// Adds the conversion of a specialization constant, which is an `OpSpecConstantOp`.
+fn add_specialized(t: &mut Table, from: Ty, value: f64, to: Ty, want: Want) {
+    let (id, [from_name, to_name]) = (t.case_count(), [from, to].map(Ty::name));
+    t.declare(&format!("layout(constant_id = {id}) const {from_name} given{id} = {from_name}({value:e}lf);"));
+    t.floats(&format!("{to_name}(given{id})"), to, [Ordinary(from)], move |_| want);
+}
+
 #[test]
 fn subnormal_results_are_flushed() {
     let mut t = Table::under(&["DenormFlushToZero"]);
@@ -231,6 +238,8 @@ fn subnormal_results_are_flushed() {
     }
     t.floats("a", F32, [Within(F64, 1e-40, 1e-39)], |_| Near(0.0, 0.0));
     t.floats("a", F16, [Within(F32, 1e-6, 1e-5)], |_| Near(0.0, 0.0));
+    add_specialized(&mut t, F64, 1e-40, F32, Near(0.0, 0.0));
+    add_specialized(&mut t, F32, 1e-5, F16, Near(0.0, 0.0));
     t.check("flush");
 }
 
@@ -252,6 +261,9 @@ fn rounding_toward_zero() {
         }
     }
     add_quantization(&mut t);
+    for (from, value, to) in [(F64, 0.1, F32), (F64, -0.3, F16), (F32, 0.3, F16), (F32, 1e6, F16)] {
+        add_specialized(&mut t, from, value, to, truncated(to, value, 0.0));
+    }
     t.check("toward-zero");
 }
 

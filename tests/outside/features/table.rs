@@ -114,6 +114,10 @@ impl Table {
         Self { float_controls, ..Self::default() }
     }
 
+    pub fn case_count(&self) -> usize {
+        self.cases.len()
+    }
+
     /// Adds GLSL that stands before the expressions.
     pub fn declare(&mut self, glsl: &str) {
         writeln!(self.declarations, "{glsl}").unwrap();
