@@ -9,13 +9,16 @@ mod scene;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::{env, fs, process::Command};
+use std::process::{Command, Output};
+use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
+use spirv::Capability;
 use wavesmith::sim::{Cause, RunError};
 use wavesmith::{ErrorKind, Options, Stage};
 
-use crate::{shared, tools::run};
+use crate::shared;
 use scene::inputs::{Outcome, PRESETS, Recipe};
 use scene::{FILTER_STEP, Program, Scene, partner, shader::Shader};
 
@@ -32,24 +35,26 @@ enum Form {
 }
 
 /// The module that a program writes.
-fn output_of(program: &str, flags: &[&str], input: &Path) -> Vec<u8> {
-    let output = tempfile::NamedTempFile::new().unwrap();
-    run(Command::new(program).args(flags).arg(input).arg("-o").arg(output.path()));
-    fs::read(output).unwrap()
+fn output_of(program: &str, flags: &[&str], input: &Path) -> Result<Vec<u8>> {
+    let file = tempfile::NamedTempFile::new()?;
+    let output = Command::new(program).args(flags).arg(input).arg("-o").arg(file.path()).output();
+    let Output { status, stdout, stderr } = output.with_context(|| format!("cannot start {program}"))?;
+    ensure!(status.success(), "{program}: {status}: {}", String::from_utf8_lossy(&[stdout, stderr].concat()));
+    Ok(fs::read(file)?)
 }
 
 impl Form {
     /// Debug information comes from the source beside the module.
-    fn of(self, module: &Path) -> Vec<u8> {
+    fn of(self, module: &Path) -> Result<Vec<u8>> {
         let from_source = |flag, text: &str| {
-            let spirv = output_of("glslangValidator", &["--target-env", "vulkan1.3", flag], &module.with_extension(""));
-            assert!(spirv.windows(text.len()).any(|bytes| bytes == text.as_bytes()), "{flag} adds no {text}");
-            spirv
+            let spirv =
+                output_of("glslangValidator", &["--target-env", "vulkan1.3", flag], &module.with_extension(""))?;
+            ensure!(spirv.windows(text.len()).any(|bytes| bytes == text.as_bytes()), "{flag} adds no {text}");
+            Ok(spirv)
         };
         match self {
-            // This release's validator does not know all extensions of the corpus.
             Form::Optimized => output_of("spirv-opt", &["-O", "--skip-validation"], module),
-            Form::Swapped => fs::read(module).unwrap().chunks(4).flat_map(|word| word.iter().rev()).copied().collect(),
+            Form::Swapped => Ok(fs::read(module)?.chunks(4).flat_map(|word| word.iter().rev()).copied().collect()),
             Form::WithLines => from_source("-g", "#version"),
             Form::WithDebugInfo => from_source("-gVS", "NonSemantic.Shader.DebugInfo"),
         }
@@ -61,7 +66,7 @@ fn with_partner(shader: Shader) -> Result<(Vec<Shader>, usize)> {
     let build = |stage, source: String| {
         let file = tempfile::NamedTempFile::new()?;
         fs::write(&file, source)?;
-        anyhow::Ok(Shader::new(output_of("glslangValidator", &["-V", "-S", stage], file.path()))?)
+        anyhow::Ok(Shader::new(output_of("glslangValidator", &["-V", "-S", stage], file.path())?)?)
     };
     Ok(match shader.interface.stage {
         Stage::Compute => (vec![shader], 0),
@@ -105,7 +110,7 @@ fn best_scene(program: &Program) -> Result<Option<(Scene<'_>, Outcome, bool)>> {
     Ok(best)
 }
 
-/// Gives the shader's stage if it did real work.
+/// Gives the shader's stage if it did real work in every form.
 fn compare(module: &Path, forms: &[Form]) -> Result<Option<Stage>> {
     let (shader, options) = (Shader::read(module)?, Options::default());
     let is_refused = wavesmith::compile(&shader.spirv, &options).is_err_and(|it| it.kind() == ErrorKind::Unsupported);
@@ -113,13 +118,15 @@ fn compare(module: &Path, forms: &[Form]) -> Result<Option<Stage>> {
         return Ok(None);
     }
     let (stage, tolerance) = (shader.interface.stage, shader.tolerance());
+    // Debian 12's `spirv-opt` is older than cooperative matrices.
+    let has_matrices = shader.interface.capabilities.contains(&Capability::CooperativeMatrixKHR);
     let (shaders, place) = with_partner(shader)?;
     let program = Program::compile(shaders.clone(), false, &options)?;
     let Some((scene, original, is_real)) = best_scene(&program)? else { return Ok(None) };
-    for &form in forms {
+    for &form in forms.iter().filter(|&&form| form != Form::Optimized || !has_matrices) {
         // The interface stays that of the original, so that both get the same inputs.
         let mut shaders = shaders.clone();
-        shaders[place].spirv = form.of(module);
+        shaders[place].spirv = form.of(module)?;
         let options = Options { wave: Some(program.objects[place].kernel.wave), ..Options::default() };
         let outcome =
             Program::compile(shaders, false, &options).and_then(|other| other.scene(&scene.recipe)?.run_ours());
@@ -132,13 +139,15 @@ fn compare(module: &Path, forms: &[Form]) -> Result<Option<Stage>> {
         let difference = scene.inputs.compare(&program.interfaces(), contents, tolerance, false);
         ensure!(difference.wrong_share() <= outliers, "{form:?}, preset {}: {difference}", scene.recipe.preset);
     }
-    Ok(is_real.then_some(stage))
+    Ok((is_real && !has_matrices).then_some(stage))
 }
 
+/// It is a fault too if half of the shaders, or all of one stage, do no real work.
 fn check(modules: &[PathBuf], forms: &[Form]) {
     let (mut real, mut faults) = (Vec::new(), Vec::new());
-    for module in modules {
-        match compare(module, forms) {
+    let outcomes: Vec<_> = modules.par_iter().map(|module| compare(module, forms)).collect();
+    for (module, outcome) in modules.iter().zip(outcomes) {
+        match outcome {
             Ok(stage) => real.extend(stage),
             Err(error) => faults.push(format!("{}: {error:#}", module.display())),
         }
