@@ -4,7 +4,7 @@ use super::bulk::{self, Places};
 use super::registers::{LANES, Lanes, Registers, active_lanes};
 use super::vector::{max, min};
 use super::{Cause, Device, Hazard};
-use crate::isa::{Action, Atomic, Format, Inst, Reg, Traits, Type, Width};
+use crate::isa::{Action, Atomic, Format, Generation, Inst, Reg, Traits, Type, Width};
 
 /// A memory.
 pub trait Backing {
@@ -243,7 +243,12 @@ pub fn scalar(regs: &mut Registers, inst: &Inst, device: &mut Device) -> Result<
         (regs.scalar(inst.src[0], 2), None)
     };
     let Some(layout) = Layout::of(inst) else { return Ok(()) };
-    let start = (regs.scalar(inst.src[1], 1) as i64 + i64::from(inst.mods.imm)) & -(layout.length as i64);
+    let (own, fixed, aligned) = (regs.scalar(inst.src[1], 1) as i64, i64::from(inst.mods.imm), -(layout.length as i64));
+    // Each part loses its low bits. But before RDNA4, a buffer's offsets are added first, and its size keeps them.
+    let (start, size) = match size {
+        Some(_) if regs.generation < Generation::Rdna4 => ((own + fixed) & aligned, size),
+        _ => ((own & aligned) + (fixed & aligned), size.map(|size| size & aligned as u64)),
+    };
     if start < 0 && inst.src[1] != Reg::NULL {
         return Err(Cause::Illegal("the sum of a scalar load's offsets is negative"));
     }

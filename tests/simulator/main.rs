@@ -5,6 +5,7 @@ mod generations;
 mod instructions;
 mod launch;
 mod parallel;
+mod scalar_loads;
 mod strict;
 mod texture;
 mod timing;
