@@ -38,8 +38,8 @@ pub struct OpenRegion {
     /// The newest edge to the end, and how many there are.
     last_edge: u32,
     edge_count: u32,
-/// Its share of [`Edges::pending`].
-pending: usize,
+    /// Its share of [`Edges::pending`].
+    pending: usize,
     /// A loop's phis for its arguments, and for the variables in [`Edges::carried`].
     argument_phis: Span,
     carried: Span,
@@ -58,8 +58,8 @@ pub struct Edges {
     edges: Vec<Edge>,
     values: Vec<Value>,
     carried: Vec<(Slot, Value)>,
-/// How many phi operands the open regions will need at most.
-pending: usize,
+    /// How many phi operands the open regions will need at most.
+    pending: usize,
     /// Scratch for the region that is closing.
     arriving: Vec<Edge>,
     changed: Vec<(Slot, Value)>,
@@ -74,7 +74,7 @@ impl Edges {
         self.edges.clear();
         self.values.clear();
         self.carried.clear();
-self.pending = 0;
+        self.pending = 0;
     }
 }
 
@@ -156,7 +156,8 @@ impl Builder {
             scope,
             outer_scope,
             last_edge: 0,
-            edge_count: 0, pending: 0,
+            edge_count: 0,
+            pending: 0,
             argument_phis: Span::default(),
             carried: Span::default(),
         });
@@ -344,7 +345,7 @@ impl Builder {
         }
         let first_carried = self.edges.carried.len();
         for slot in carried {
-self.work += 1;
+            self.work += 1;
             let entry = self.read(slot);
             if entry.0 < first_phi as u32 {
                 let phi = self.loop_phi(entry);
@@ -434,7 +435,7 @@ self.work += 1;
         }
         let open = self.regions.pop().expect("an open region");
         self.edges.pending -= open.pending;
-self.facts.truncate(open.facts);
+        self.facts.truncate(open.facts);
         if let Some(exit) = open.first_exit {
             self.scoped.forget_after(exit);
         }

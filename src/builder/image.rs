@@ -25,7 +25,7 @@ impl Builder {
         (start < equal).then(|| self.place_unless_fresh(Op::List, Type::Void, args, 0, end))
     }
 
-    /// The arguments are the descriptor, the sampler or the list of data, and the list of addresses.
+    /// The arguments are the descriptor, the sampler (whole, or a list of dwords) or the list of data, and the list of addresses.
     pub fn image(&mut self, args: [Value; 3], access: ImageAccess) -> Value {
         if matches!(access.kind, ImageKind::Store | ImageKind::Atomic(_)) {
             let value = self.place(Op::ImageWrite, Type::Void, args, access.imm());

@@ -48,8 +48,8 @@ pub struct Builder {
     /// A list for the arguments of edges, which a caller may borrow for its memory.
     pub spare_arguments: Vec<Value>,
     /// How many values have been handed along edges, which counts towards the limit on work.
-pub work: usize,
-scoped: Numbering,
+    pub work: usize,
+    scoped: Numbering,
     floating: Numbering,
     /// For each type, or `NONE`.
     undefined: [Value; Type::COUNT],
@@ -89,7 +89,11 @@ impl Builder {
     /// Every phi operand may become a copy.
     pub fn check_size(&self) -> Result<()> {
         let size = self.func.len().max(self.func.phi_operands.len() / 4).max(self.edges.len() / 16);
-        ensure!(size <= MAX_INSTRUCTIONS, Limit, "the shader has more than {MAX_INSTRUCTIONS} instructions once its calls are inlined and its loops unrolled");
+        ensure!(
+            size <= MAX_INSTRUCTIONS,
+            Limit,
+            "the shader has more than {MAX_INSTRUCTIONS} instructions once its calls are inlined and its loops unrolled"
+        );
         Ok(())
     }
 

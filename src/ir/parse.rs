@@ -20,8 +20,8 @@ use bitflags::Flags;
 
 use super::op::OPS;
 use super::{
-    Access, AccessFlags, AtomicKind, Attribute, Barrier, EXACT, Function, Input, Op, Region, Relation, Scan, ScanKind, Space,
-    Traits, Type, UnrollHint, Value,
+    Access, AccessFlags, AtomicKind, Attribute, Barrier, EXACT, Function, Input, Op, Region, Relation, Scan, ScanKind,
+    Space, Traits, Type, UnrollHint, Value,
 };
 use crate::Result;
 use crate::arena::Handle;
@@ -188,7 +188,7 @@ impl<'a> Parser<'a> {
             ensure!(regions.push(Default::default()) == region, Internal, "{region} is opened out of turn");
         }
         ensure!(region.index() < regions.len(), Internal, "{region} has not been opened");
-ensure!(regions[region].end == Value::NONE, Internal, "{region} has ended");
+        ensure!(regions[region].end == Value::NONE, Internal, "{region} has ended");
         let info = &mut regions[region];
         match line.op {
             Op::Break => {
@@ -263,8 +263,8 @@ mod tests {
             ("v1: B32 = Input GroupX\nv1: B32 = Input GroupY", "v1 is defined twice"),
             ("Barrier LATER", "Barrier does not take [\"LATER\"]"),
             ("End r0", "r0 has not been opened"),
-("Block r0\nEnd r0\nEnd r0", "r0 has ended"),
-("v1: B32 = Parameter imm=9", "9 is no attribute"),
+            ("Block r0\nEnd r0\nEnd r0", "r0 has ended"),
+            ("v1: B32 = Parameter imm=9", "9 is no attribute"),
         ] {
             let error = parse(text).err().expect("an error").to_string();
             assert!(error.contains(cause), "{error}");

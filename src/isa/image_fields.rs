@@ -53,6 +53,11 @@ impl Generation {
         }
     }
 
+    /// The bit of a sampler's first dword that also makes a gather cut off its coordinates, where it should round them.
+    pub fn gather_truncation(self) -> u32 {
+        u32::from(self == Self::Rdna2) << 27
+    }
+
     /// This generation's code for the format that has `code` on RDNA3.
     pub fn format_code(self, code: u8) -> u32 {
         let run = RDNA2_FORMATS.iter().rfind(|run| self == Self::Rdna2 && run.0 <= code);

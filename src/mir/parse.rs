@@ -116,7 +116,7 @@ impl Parser {
         ensure!(class.is_none() || operand.temp().is_some(), Internal, "{name} takes no class");
         if let Some(temp) = operand.temp() {
             ensure!(temp.0 < MOST_TEMPS, Internal, "{temp} has too high a number");
-let known = self.classes.entry(temp).or_default();
+            let known = self.classes.entry(temp).or_default();
             if let Some(class) = class.map(|class| spelled(&CLASSES, class)).transpose()? {
                 ensure!(*known.get_or_insert(class) == class, Internal, "{temp} has two classes");
             }
@@ -157,7 +157,7 @@ let known = self.classes.entry(temp).or_default();
         }
         let (defs, uses) = (self.operands(defs)?, self.operands(&uses)?);
         ensure!(defs.len().max(uses.len()) <= u8::MAX.into(), Internal, "there are too many operands");
-self.program.push(op, mods, &defs, &uses);
+        self.program.push(op, mods, &defs, &uses);
         Ok(())
     }
 
@@ -280,7 +280,7 @@ mod tests {
             ("b0:\n [t0:S32 t1:S32 = p_start", "a tuple is not closed"),
             ("b0:\n taken b4", "b4, which does not exist"),
             ("b0:\n t1999999999:S32 = p_undef", "too high a number"),
-("b1:", "b1 stands where b0 should"),
+            ("b1:", "b1 stands where b0 should"),
         ] {
             let error = parse(text).err().expect("an error").to_string();
             assert!(error.contains(cause), "{error}");

@@ -265,7 +265,7 @@ impl Replay<'_> {
     #[inline(never)]
     fn marker(&mut self, marker: Value) -> Result<Value> {
         self.b.check_size()?;
-let region = self.func.region(marker);
+        let region = self.func.region(marker);
         let (condition, trips) = (self.get(self.func.args[marker][0]), self.plan.trips[region]);
         self.arguments.clear();
         match self.func.op[marker] {

@@ -141,8 +141,16 @@ impl Selector<'_> {
                     addresses.pop();
                     access.takes ^= Takes::LOD | if access.has_sampler() { Takes::LOD_ZERO } else { Takes::empty() };
                 }
-                let sampler = if access.has_sampler() { self.source(second).operand } else { Operand::NONE };
-                self.append_addresses(&mut operands, image_opcode(access), &addresses, sampler);
+                let mut sampler = Operands::new();
+                if !access.has_sampler() {
+                    sampler.push(Operand::NONE);
+                } else if self.func.ty[second].is_descriptor() {
+                    sampler.push(self.source(second).operand);
+                } else {
+                    let words = self.sources_of(second);
+                    self.append_tuple(&mut sampler, &words, Class::S32);
+                }
+                self.append_addresses(&mut operands, image_opcode(access), &addresses, &sampler);
                 image_instruction(access, dim, if data.is_empty() { loaded } else { (1 << data.len()) - 1 })
             }
         };
@@ -185,7 +193,7 @@ impl Selector<'_> {
     }
 
     /// The addresses need no tuple, but for the last of many. Side by side they may save a dword of code.
-    fn append_addresses(&mut self, operands: &mut Operands, op: Op, addresses: &[Source], sampler: Operand) {
+    fn append_addresses(&mut self, operands: &mut Operands, op: Op, addresses: &[Source], sampler: &[Operand]) {
         let (separate, rest) =
             addresses.split_at(addresses.len().min(self.env.generation.last_separate_address(op).into()));
         let mut registers: Operands = separate.iter().map(|&address| self.in_vgpr(address)).collect();
@@ -202,7 +210,8 @@ impl Selector<'_> {
             self.program.operands.extend(&registers);
             self.program.wishes.push(Span::new(first, first + registers.len()));
         }
-        operands.extend([registers[0], sampler]);
+        operands.push(registers[0]);
+        operands.extend(sampler.iter().copied());
         operands.extend(registers[1..].iter().copied());
     }
 }

@@ -70,7 +70,7 @@ impl Translator<'_> {
             }
             Root::Table(table) if pointer.reach < SELECTED_ELEMENTS * count => {
                 self.spend(count as usize * pointer.reach as usize)?;
-let components = self.t.constant_tables[table as usize].components;
+                let components = self.t.constant_tables[table as usize].components;
                 self.read_by_selects(pointer, |this, offset| this.t.components[components.range()][offset as usize]);
             }
             Root::Table(table) => offsets.for_each(|offset| self.read_table(table as usize, pointer, offset)),
@@ -149,7 +149,7 @@ let components = self.t.constant_tables[table as usize].components;
             return Err(mismatch());
         }
         self.check_flat(pointer.pointee)?;
-let mut sources = components.range();
+        let mut sources = components.range();
         match pointer.root {
             _ if pointer.packing != 0 => self.write_narrow_element(pointer, self.t.components[sources.start]),
             Root::Slots(slots) => {

@@ -2,7 +2,6 @@
 
 use spirv::{LoopControl, Op};
 
-
 use super::outline::{BlockId, CALL};
 use super::pointer::Root;
 use super::switch::Switch;
@@ -14,7 +13,6 @@ use crate::Result;
 use crate::builder::{Label, Slot};
 use crate::error::{ensure, error};
 use crate::ir::{UnrollHint, Value};
-
 
 #[derive(Clone, Copy)]
 pub enum Next {
@@ -55,8 +53,8 @@ pub enum Frame {
         first_slot: Slot,
         /// The caller's block and the position of the call.
         caller: Option<(BlockId, usize)>,
-result: Option<TypeId>,
-caller_start: u32,
+        result: Option<TypeId>,
+        caller_start: u32,
     },
 }
 
@@ -73,12 +71,10 @@ impl Translator<'_> {
                     return Ok(());
                 }
             };
-            
+
             self.check_size()?;
         }
     }
-
-    
 
     fn run(&mut self, block: BlockId, mut at: usize) -> Result<Next> {
         let end = self.t.outline.blocks[block].terminator as usize;
@@ -93,7 +89,7 @@ impl Translator<'_> {
                 return self.call(inst.word(2), inst.from(3), Some((block, at))).map_err(|error| locate(error, inst));
             }
             self.instruction(inst).map_err(|error| locate(error, inst))?;
-            
+
             at = inst.end();
         }
     }
@@ -104,7 +100,7 @@ impl Translator<'_> {
         let first_block = loop {
             let inst = Inst::read(self.words, at)?;
             self.spend(1)?;
-match inst.op {
+            match inst.op {
                 Op::FunctionParameter => {
                     let argument = arguments.next().ok_or_else(|| error!(Invalid, "a call has too few arguments"))?;
                     self.define(inst.word(1), self.def(*argument))?;
@@ -118,9 +114,10 @@ match inst.op {
         let block = &mut self.t.outline.blocks[first_block];
         ensure!(!std::mem::replace(&mut block.is_running, true), Invalid, "function {function} calls itself");
         block.visit = self.t.dominance.begin();
-let start = block.start as usize;
+        let start = block.start as usize;
         let result = caller.map(|(_, at)| self.result_type(Inst::read(self.words, at)?)).transpose()?;
-self.t.frames.push(Frame::Call { result,
+        self.t.frames.push(Frame::Call {
+            result,
             label: self.b.open_block(),
             first_block,
             first_slot: self.b.slot_count(),
@@ -153,7 +150,7 @@ self.t.frames.push(Frame::Call { result,
                     _ => None,
                 });
                 self.steps += self.t.frames.len() / 64;
-let (label, result) = call.expect("the entry point's frame");
+                let (label, result) = call.expect("the entry point's frame");
                 let fits = if inst.op == Op::ReturnValue {
                     let value = self.operand(inst.word(0))?;
                     self.t.arguments.extend_from_slice(&self.t.components[value.components.range()]);
@@ -269,7 +266,7 @@ let (label, result) = call.expect("the entry point's frame");
         let mut at = block.start as usize;
         while at < block.phis_end as usize {
             self.steps += 1;
-let inst = Inst::read(self.words, at)?;
+            let inst = Inst::read(self.words, at)?;
             if inst.op == Op::Phi {
                 visit(self, inst).map_err(|error| locate(error, inst))?;
             }
@@ -294,7 +291,7 @@ let inst = Inst::read(self.words, at)?;
         self.t.arguments.clear();
         self.for_each_phi(target, |this, phi| {
             this.spend(1 + phi.operands.len() / 16)?;
-let pair = phi.from(2).chunks_exact(2).find(|pair| pair[1] == label);
+            let pair = phi.from(2).chunks_exact(2).find(|pair| pair[1] == label);
             let id = pair.ok_or_else(|| error!(Invalid, "a phi has no operand for block {label}"))?[0];
             let operand = this.operand(id)?;
             let ty = this.result_type(phi)?;
@@ -438,7 +435,7 @@ let pair = phi.from(2).chunks_exact(2).find(|pair| pair[1] == label);
                     return Ok(Next::Finish);
                 }
                 self.t.dominance.return_to(self.t.outline.blocks[block].visit);
-let (call, mark) = (Inst::read(self.words, at)?, self.mark());
+                let (call, mark) = (Inst::read(self.words, at)?, self.mark());
                 self.t.components.extend_from_slice(&self.t.arguments);
                 self.set_result(call, self.since(mark)).map_err(|error| locate(error, call))?;
                 Ok(Next::Run(block, call.end()))

@@ -43,7 +43,7 @@ impl<'a> Translator<'a> {
                 break;
             }
             self.spend(1)?;
-self.declaration(inst, entry, &mut header).map_err(|error| locate(error, inst))?;
+            self.declaration(inst, entry, &mut header).map_err(|error| locate(error, inst))?;
             at = inst.end();
         }
         let function =

@@ -22,7 +22,7 @@ pub struct Entry {
 #[derive(Default)]
 pub struct Decorations {
     /// One more than the index of each id's first entry. Its own come before those of its members, each newest first.
-first: Vec<u32>,
+    first: Vec<u32>,
     entries: Vec<Entry>,
     /// Something is `Coherent` or `Volatile`.
     pub any_coherent: bool,
@@ -42,7 +42,11 @@ impl Decorations {
         let first = *self.first.get(id as usize).ok_or_else(|| error!(Invalid, "id {id} is past the bound"))?;
         let own = self.of_whole(id).count();
         ensure!(own < MAX_DECORATIONS, Limit, "id {id} has {MAX_DECORATIONS} decorations or more");
-        ensure!(self.entries.len() < MAX_INSTRUCTIONS, Limit, "the module has more than {MAX_INSTRUCTIONS} decorations");
+        ensure!(
+            self.entries.len() < MAX_INSTRUCTIONS,
+            Limit,
+            "the module has more than {MAX_INSTRUCTIONS} decorations"
+        );
         self.any_coherent |= matches!(kind, Some(Decoration::Coherent | Decoration::Volatile));
         self.any_careful_math |= kind == Some(Decoration::FPFastMathMode) && !allows_all_rewrites(value);
         let new = self.entries.len() as u32 + 1;

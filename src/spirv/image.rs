@@ -10,7 +10,9 @@ use super::words::Inst;
 use crate::Result;
 use crate::builder::Builder;
 use crate::error::{ensure, error};
-use crate::ir::{AtomicKind, ImageAccess, ImageFlags, ImageKind, Input, Op, Relation, Type, Value};
+use crate::ir::{
+    AtomicKind, ImageAccess, ImageFlags, ImageKind, Input, Op, Relation, Type, UnrollHint, Value, derivative,
+};
 use crate::isa::{self, DescriptorField, ImageFields, Takes};
 use crate::object::{DescriptorKind, Stage};
 
@@ -174,10 +176,54 @@ impl Translator<'_> {
         let access = ImageAccess { kind, dim: bound.ty.hardware_dim(), takes: texel.takes, flags };
         let ty = if access.dim.is_none() { Type::Descriptor } else { Type::ImageDescriptor };
         let descriptor = self.load_launch_data(bound.image, ty, 0);
-        let second = match access.has_sampler() {
-            true => self.load_launch_data(bound.sampler, Type::Descriptor, 0),
-            false => self.b.list(data),
+        let second = match kind {
+            ImageKind::Gather(_) if self.b.env.generation.gather_truncation() != 0 => {
+                return self.gather_without_truncation(descriptor, bound.sampler, texel, access);
+            }
+            _ if access.has_sampler() => self.load_launch_data(bound.sampler, Type::Descriptor, 0),
+            _ => self.b.list(data),
         };
+        self.place_access(descriptor, second, texel, access)
+    }
+
+    /// The sampler becomes four plain dwords, which no later pass makes uniform. So lanes that may differ take turns here.
+    fn gather_without_truncation(
+        &mut self,
+        descriptor: Value,
+        sampler: Value,
+        texel: &Texel,
+        access: ImageAccess,
+    ) -> Scalars {
+        let gather = |this: &mut Self, sampler| {
+            let mut words = [0, 4, 8, 12].map(|offset| this.load_launch_data(sampler, Type::B32, offset));
+            words[0] = this.b.with_constant(Op::And, words[0], (!this.b.env.generation.gather_truncation()).into());
+            let words = this.b.list(&words);
+            this.place_access(descriptor, words, texel, access)
+        };
+        let func = &self.b.func;
+        let is_argument = |address| {
+            func.is_input(func.matches_constant(address, Op::Add).map_or(address, |(base, _)| base), Input::Arguments)
+        };
+        let table = func.matches_constant(sampler, Op::Add).map_or(sampler, |(base, _)| base);
+        if is_argument(sampler)
+            || func.matches(table, Op::Load).is_some_and(|[address, offset, _]| is_argument(address) && offset == NONE)
+        {
+            return gather(self, sampler);
+        }
+        let turns = self.b.open_loop(&mut [], std::iter::empty(), UnrollHint::Never);
+        let first = self.b.exchange(Op::ReadFirst, sampler, NONE, 0);
+        let is_served = self.b.compare(Relation::EQ, sampler, first);
+        self.b.open_if(is_served);
+        let channels = gather(self, first);
+        self.b.jump(turns, &channels);
+        self.b.open_else(&[]);
+        let mut results = Vec::new();
+        self.b.close_if(&mut results);
+        self.b.close_loop(&mut results);
+        results.into_iter().collect()
+    }
+
+    fn place_access(&mut self, descriptor: Value, second: Value, texel: &Texel, access: ImageAccess) -> Scalars {
         let addresses = self.b.list(&texel.addresses);
         let value = self.b.image([descriptor, second, addresses], access);
         (0..access.channels()).map(|index| self.b.channel(value, index)).collect()
@@ -202,6 +248,18 @@ impl Translator<'_> {
             let field = self.b.with_constant(Op::Shl, field, 8 * axis);
             self.b.binary(Op::Or, packed, field)
         })
+    }
+
+    fn is_same_in_quad(&mut self, coordinates: &[Value]) -> Value {
+        let mut width = NONE;
+        for &coordinate in coordinates {
+            for axis in [0, derivative::ALONG_Y] {
+                let slope = self.b.derivative(coordinate, axis);
+                let slope = self.b.unary(Op::FAbs, slope);
+                width = if width == NONE { slope } else { self.b.binary(Op::FAdd, width, slope) };
+            }
+        }
+        self.b.compare_with_float(Relation::EQ, width, 0.0)
     }
 
     fn sample(&mut self, inst: Inst, bound: Bound) -> Result<Scalars> {
@@ -230,6 +288,8 @@ impl Translator<'_> {
         if has_layer {
             coordinates[axes] = self.b.unary(Op::RoundEven, coordinates[axes]);
         }
+        let has_quads = self.kernel.stage == Stage::Fragment || self.has_derivative_groups;
+        let is_still = (kind == ImageKind::LevelQuery && has_quads).then(|| self.is_same_in_quad(&coordinates));
         let mut gradients = ArrayVec::<[Value; 3], 2>::new();
         for id in extras.gradients.into_iter().filter(|&id| id != 0) {
             let given = self.numbers(id, Class::Float, axes)?;
@@ -247,7 +307,6 @@ impl Translator<'_> {
         }
 
         let (bias, mut level) = (self.optional_float(extras.bias)?, self.optional_float(extras.level)?);
-        let has_quads = self.kernel.stage == Stage::Fragment || self.has_derivative_groups;
         let is_base = !has_quads && kind == ImageKind::Sample || matches!(kind, ImageKind::Gather(_)) && bias.is_none();
         if is_base && gradients.is_empty() {
             level.get_or_insert(self.b.int(0));
@@ -280,7 +339,13 @@ impl Translator<'_> {
         let exists = !matches!(kind, ImageKind::Gather(_)) || is_level_zero || isa::Op::gather(texel.takes).is_some();
         ensure!(exists, Unsupported, "a gather with {:?}", texel.takes);
         if offset != Some(NONE) {
-            return Ok(self.access_image(bound, kind, &texel, &[]));
+            let mut channels = self.access_image(bound, kind, &texel, &[]);
+            if let Some(is_still) = is_still {
+                // The hardware gives 0 for the logarithm of 0.
+                let lowest = self.b.float(Type::B32, f32::MIN.into());
+                channels[1] = self.b.select(is_still, lowest, channels[1]);
+            }
+            return Ok(channels);
         }
         let offsets = self.operand(extras.offsets)?;
         let offsets: Scalars = self.t.components[offsets.components.range()].iter().copied().take(9).collect();

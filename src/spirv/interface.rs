@@ -72,7 +72,7 @@ impl Translator<'_> {
             let scalars = self.t.ports.len().saturating_add(self.t.types[pointee].components as usize);
             ensure!(scalars + self.t.outputs.len() <= MAX_PORTS, Limit, "the inputs and outputs are too many");
             self.check_flat(pointee)?;
-let (first, start) = (self.t.ports.len(), self.b.slot_count());
+            let (first, start) = (self.t.ports.len(), self.b.slot_count());
             self.add_ports(pointee, &mut place)?;
             let pointer = Pointer::new(Root::Slots(Span { start, end: self.b.slot_count() }), ty, pointee);
             self.define_pointer(id, pointer)?;
@@ -92,7 +92,7 @@ let (first, start) = (self.t.ports.len(), self.b.slot_count());
 
     fn decorate(&mut self, mut place: Place, id: u32, member: u32) -> Result<Place> {
         self.spend(self.t.decorations.of(id).count() / 4)?;
-for entry in self.t.decorations.of(id).filter(|entry| entry.member == member) {
+        for entry in self.t.decorations.of(id).filter(|entry| entry.member == member) {
             match entry.kind {
                 Some(Decoration::BuiltIn) => {
                     let built_in = BuiltIn::from_u32(entry.value);

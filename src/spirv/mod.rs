@@ -22,9 +22,9 @@ mod image;
 mod interface;
 mod outline;
 mod pointer;
+mod size;
 mod switch;
 mod types;
-mod size;
 mod values;
 mod variable;
 mod vertex;
@@ -100,8 +100,8 @@ struct Translator<'a> {
     /// How many SPIR-V instructions have been translated, and the like cost of whatever else can grow.
     steps: usize,
     /// The step at which the limits are checked again.
-next_check: usize,
-/// The step at which the function that is being inlined began.
+    next_check: usize,
+    /// The step at which the function that is being inlined began.
     call_start: u32,
     /// The position of the instruction that is being translated.
     origin: u32,
@@ -134,7 +134,8 @@ pub fn translate(
         interpolates_anew: false,
         slopes: Default::default(),
         primitive_parameter: Value::NONE,
-        steps: 0, next_check: 0,
+        steps: 0,
+        next_check: 0,
         call_start: 0,
         origin: Origins::UNKNOWN,
     };
@@ -163,7 +164,7 @@ impl Tables {
     fn clear(&mut self, id_bound: usize) {
         self.defs.clear();
         self.defs.resize(id_bound, (Def::Missing, Visit::DECLARATIONS));
-self.dominance.clear();
+        self.dominance.clear();
         self.components.clear();
         self.pointers.clear();
         self.types.clear();

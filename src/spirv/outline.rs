@@ -275,7 +275,7 @@ impl Outline {
                 _ => (branch_targets(terminator), 1),
             };
             self.work += 1 + targets.len() + self.blocks[block].writes.len();
-for &label in targets.iter().step_by(step) {
+            for &label in targets.iter().step_by(step) {
                 let target = self.block(label)?;
                 if std::mem::replace(&mut self.blocks[target].visited, self.walks) != self.walks {
                     self.pending.push(target);
@@ -312,12 +312,12 @@ for &label in targets.iter().step_by(step) {
         }
         // Both readings fit by chance, so the selector's definition has to be found.
         self.work += switch.at;
-let (mut at, mut wide_types) = (HEADER_WORDS, Vec::new());
+        let (mut at, mut wide_types) = (HEADER_WORDS, Vec::new());
         while at < switch.at {
             let inst = Inst::read(words, at)?;
             if (inst.op, inst.word(1)) == (Op::TypeInt, 64) {
                 wide_types.push(inst.word(0));
-ensure!(wide_types.len() <= 2, Invalid, "type {} is declared twice", inst.word(0));
+                ensure!(wide_types.len() <= 2, Invalid, "type {} is declared twice", inst.word(0));
             } else if inst.word(1) == switch.word(0) && wide_types.contains(&inst.word(0)) {
                 return Ok(true);
             }

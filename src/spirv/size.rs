@@ -26,7 +26,11 @@ impl Translator<'_> {
         let scalars = self.mark() + 2 * self.t.pointers.len();
         ensure!(scalars < MAX_TOTAL_SCALARS, Limit, "the shader's values have more than {MAX_TOTAL_SCALARS} scalars");
         let steps = self.steps + self.t.outline.work + self.t.dominance.work + self.b.work;
-        ensure!(steps <= MAX_STEPS, Limit, "the shader takes more than {MAX_STEPS} steps to read, with its calls inlined");
+        ensure!(
+            steps <= MAX_STEPS,
+            Limit,
+            "the shader takes more than {MAX_STEPS} steps to read, with its calls inlined"
+        );
         Ok(())
     }
 

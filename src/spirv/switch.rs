@@ -59,7 +59,7 @@ impl Translator<'_> {
         let selector = self.b.extend(selector, scalar.width, false);
         let default = self.t.outline.block(inst.word(1))?;
         self.spend(inst.operands.len())?;
-let first_literal = self.t.cases.literals.len();
+        let first_literal = self.t.cases.literals.len();
         for case in inst.from(2).chunks_exact(if scalar.width == 64 { 3 } else { 2 }) {
             let literal = (u64::from(case[0]) | u64::from(case[1]) << 32) & u64::MAX >> (64 - scalar.width);
             let target = self.t.outline.block(case[case.len() - 1])?;
@@ -109,7 +109,7 @@ let first_literal = self.t.cases.literals.len();
         bodies.iter().for_each(|&index| self.t.outline.blocks[unordered[index].target].frame = own_frame);
         for &index in &bodies {
             self.t.outline.walk(self.words, unordered[index].target)?;
-self.check_size()?;
+            self.check_size()?;
             let mut reached = self.t.outline.reached[1..].iter().filter_map(|&block| find(&unordered, block));
             if let Some(next) = reached.find(|next| bodies.binary_search(next).is_ok()) {
                 ensure!(unordered[next].slots.is_none(), Invalid, "two cases fall into the same one");

@@ -75,9 +75,9 @@ pub struct TypeInfo {
     pub length: u32,
     /// How many IR values it flattens to; it saturates.
     pub components: u32,
-/// Itself and all that it holds, however deep; it saturates.
-pub parts: u32,
-/// Its bytes and alignment in shared memory, where decorations do not count.
+    /// Itself and all that it holds, however deep; it saturates.
+    pub parts: u32,
+    /// Its bytes and alignment in shared memory, where decorations do not count.
     pub size: u32,
     pub align: u32,
     /// The `ArrayStride` decoration.
@@ -164,13 +164,13 @@ impl Types {
         let info = &self[ty];
         match info.kind {
             _ if info.components == 0 => {}
-Kind::Empty => {}
+            Kind::Empty => {}
             Kind::Scalar | Kind::Vector | Kind::Matrix => {
                 (0..info.components).for_each(|_| visit(info.scalar.ir, false))
             }
             Kind::Image(_) | Kind::Sampler => (0..info.components).for_each(|_| visit(Type::B64, false)),
             Kind::Cooperative(..) => (0..info.components).for_each(|_| visit(Type::B32, false)),
-            
+
             Kind::Array => (0..info.length).for_each(|_| self.for_each_component(info.element, visit)),
             Kind::Struct(members) => {
                 self.members[members.range()].iter().for_each(|member| self.for_each_component(member.ty, visit))
@@ -209,7 +209,9 @@ impl TypeInfo {
         scalar: Scalar::OTHER,
         element: TypeId(0),
         length: 0,
-        components: 0, parts: 1, size: 0,
+        components: 0,
+        parts: 1,
+        size: 0,
         align: 1,
         stride: 0,
         is_block: false,
@@ -230,7 +232,7 @@ impl Translator<'_> {
     #[inline]
     pub(super) fn type_id(&self, id: u32) -> Result<TypeId> {
         match self.t.defs.get(id as usize) {
-Some(&(Def::Type(ty), _)) => Ok(ty),
+            Some(&(Def::Type(ty), _)) => Ok(ty),
             _ => Err(error!(Invalid, "id {id} is not a type")),
         }
     }
@@ -327,7 +329,7 @@ Some(&(Def::Type(ty), _)) => Ok(ty),
             length,
             components: of.components.saturating_mul(length),
             parts: of.parts.saturating_mul(length).saturating_add(1),
-size: of.size.saturating_mul(length),
+            size: of.size.saturating_mul(length),
             has_array: of.has_array || kind == Kind::Array,
             has_open_array: of.has_open_array || length == 0,
             depth: of.depth + 1,
@@ -351,7 +353,7 @@ size: of.size.saturating_mul(length),
             });
             info.components = info.components.saturating_add(of.components);
             info.parts = info.parts.saturating_add(of.parts);
-info.size = natural_offset.saturating_add(of.size);
+            info.size = natural_offset.saturating_add(of.size);
             info.align = info.align.max(of.align);
             info.has_array |= of.has_array;
             info.has_open_array |= of.has_open_array;

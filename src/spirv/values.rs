@@ -12,7 +12,6 @@ use crate::arena::Span;
 use crate::error::{ensure, error};
 use crate::ir::{EXACT, Type, Value};
 
-
 #[derive(Clone, Copy)]
 pub enum Def {
     Missing,
@@ -86,10 +85,10 @@ impl Translator<'_> {
     pub(super) fn set_result(&mut self, inst: Inst, components: Span) -> Result<()> {
         let ty = self.result_type(inst)?;
         if !self.fits(ty, components) {
-self.check_flat(ty)?;
+            self.check_flat(ty)?;
             return Err(error!(Invalid, "the result does not have its declared type"));
         }
-        
+
         self.define(inst.word(1), Def::Value(Operand { ty, components }))
     }
 
@@ -110,7 +109,6 @@ self.check_flat(ty)?;
             }
     }
 
-    
     fn aggregate_fits(&mut self, ty: TypeId, components: Span) -> bool {
         if self.t.types[ty].components != 0 && self.check_flat(ty).is_err() {
             return false;
@@ -119,8 +117,6 @@ self.check_flat(ty)?;
         self.t.types.for_each_component(ty, &mut |ty, _| fits &= scalars.next().is_some_and(|&it| self.b.ty(it) == ty));
         fits
     }
-
-    
 
     pub(super) fn set_scalars(&mut self, inst: Inst, scalars: &[Value]) -> Result<()> {
         let mark = self.mark();
@@ -144,22 +140,20 @@ self.check_flat(ty)?;
                 ty
             }
             Def::Pointer(_) | Def::Unplaced(_) => {
-    let ty = self.push_pointer(id)?;
-    ensure!(self.fits(ty, self.since(mark)), Invalid, "pointer {id} does not have its declared type");
-    ty
-}
+                let ty = self.push_pointer(id)?;
+                ensure!(self.fits(ty, self.since(mark)), Invalid, "pointer {id} does not have its declared type");
+                ty
+            }
             Def::Unsupported(op) => return Err(unsupported(op)),
             Def::Missing => return Err(error!(Invalid, "id {id} is not defined on every path to its use")),
-_ => return Err(error!(Invalid, "id {id} is not a value")),
+            _ => return Err(error!(Invalid, "id {id} is not a value")),
         };
         Ok(Operand { ty, components: self.since(mark) })
     }
 
-    
-
     pub(super) fn push_blank(&mut self, ty: TypeId, undefined: bool) -> Result<()> {
         self.check_flat(ty)?;
-        
+
         self.t.types.for_each_component(ty, &mut |ty, is_shared_offset| {
             // Offset 0 of shared memory is a real place, so the null pointer is another.
             let value = if undefined {

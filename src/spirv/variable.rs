@@ -35,7 +35,7 @@ impl Translator<'_> {
             return Ok(());
         }
         self.steps += interface.map_or(0, |used| used.len() / 16);
-if class == StorageClass::Workgroup && interface.is_none_or(|used| used.contains(&inst.word(1))) {
+        if class == StorageClass::Workgroup && interface.is_none_or(|used| used.contains(&inst.word(1))) {
             self.explicit_shared_layout |= self.t.types[pointee].is_block;
             self.t.cleared_variables.extend((inst.word(3) != 0).then_some(inst.word(1)));
         }
@@ -76,8 +76,9 @@ if class == StorageClass::Workgroup && interface.is_none_or(|used| used.contains
             Invalid,
             "a private variable holds an array of no length; a specialization constant may need a value"
         );
-        self.steps += (self.t.constant_arrays.len() / 16 + self.t.constant_tables.len() / 4) * usize::from(info.has_array);
-let only_value = match self.t.outline.writes_to(id) {
+        self.steps +=
+            (self.t.constant_arrays.len() / 16 + self.t.constant_tables.len() / 4) * usize::from(info.has_array);
+        let only_value = match self.t.outline.writes_to(id) {
             Writes::Never if info.has_array => self.constant_components(initializer, pointee),
             Writes::Only(value) if info.has_array && [0, value].contains(&initializer) => {
                 self.constant_components(value, pointee)
@@ -113,7 +114,7 @@ let only_value = match self.t.outline.writes_to(id) {
     /// The offset of a kernel argument, which is added if it is new.
     pub(super) fn argument(&mut self, kind: ArgumentKind, size: u32) -> u32 {
         let kernel = &mut *self.kernel;
-self.steps += kernel.arguments.len() / 4;
+        self.steps += kernel.arguments.len() / 4;
         if let Some(known) = kernel.arguments.iter().find(|argument| argument.kind == kind && argument.size >= size) {
             return known.offset;
         }
@@ -198,7 +199,7 @@ self.steps += kernel.arguments.len() / 4;
         }
         // GLSL can declare one binding twice, and then writes no `Aliased`.
         self.steps += self.t.written_bindings.len() / 8;
-let is_written = self.t.decorations.binding(id).is_some_and(|place| self.t.written_bindings.contains(&place));
+        let is_written = self.t.decorations.binding(id).is_some_and(|place| self.t.written_bindings.contains(&place));
         if is_written || self.t.decorations.has(id, Decoration::Aliased) {
             pointer.flags |= AccessFlags::ALIASED;
         } else if !self.t.outline.has_untraced_writes {

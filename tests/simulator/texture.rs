@@ -1,5 +1,6 @@
 //! The texture unit and typed buffers, against values worked out from Vulkan's formulas.
 
+use wavesmith::Gpu;
 use wavesmith::format::Format;
 use wavesmith::isa::{
     Action, Atomic, Dim, Flags, Generation, Image as Operands, Inst, Op, Op::*, Reg, Traits, WaveSize,
@@ -29,6 +30,7 @@ struct Quad {
     device: Device,
     descriptor: [u32; 8],
     sampler: Sampler,
+    gpu: Gpu,
     dim: Dim,
     exec: u32,
     data: [u32; 4],
@@ -37,7 +39,7 @@ struct Quad {
 impl Quad {
     fn new(device: Device, descriptor: &[u32], dim: Dim) -> Self {
         let descriptor = std::array::from_fn(|at| descriptor.get(at).copied().unwrap_or(0));
-        Self { device, descriptor, sampler: Sampler::default(), dim, exec: 15, data: [77; 4] }
+        Self { device, descriptor, sampler: Sampler::default(), gpu: Gpu::Gfx1100, dim, exec: 15, data: [77; 4] }
     }
 
     /// The texels count up from 0 in memory.
@@ -77,7 +79,10 @@ impl Quad {
         insts.extend([0, 1, 2, 3].map(load));
         insts.extend([wait(0, 0), set(Reg::EXEC, self.exec), inst, wait(0, 0), set(Reg::EXEC, 15)]);
         insts.push(with(Inst::new(buffer_store_b128, Reg::NONE, [s(28), v(1), int(0), DATA]), Flags::OFFEN, 0));
-        let object = link(&Kernel { workgroup_size: [4, 1, 1], kernarg_size: 64, ..kernel(WaveSize::W32) }, &insts);
+        let object = link(
+            &Kernel { gpu: self.gpu, workgroup_size: [4, 1, 1], kernarg_size: 64, ..kernel(WaveSize::W32) },
+            &insts,
+        );
         let kernarg =
             [&self.descriptor[..], &self.sampler.to_words(Generation::Rdna3), &self.device.descriptor(buffer)].concat();
         self.device.dispatch(&object, bytemuck::cast_slice(&kernarg), [1; 3], 100)?;
@@ -206,6 +211,29 @@ fn a_quads_level_comes_from_its_lanes_active_or_not() {
     };
     assert_eq!((last(image_sample, 1, &[])[0], last(image_sample_b, 1, &[-1.0])[0]), (80.0, 64.0));
     assert_eq!(last(image_get_lod, 3, &[])[..2], [2.0, 2.0]);
+}
+
+#[test]
+fn a_quad_that_stands_still_has_a_raw_level_of_zero() {
+    assert_eq!(Quad::plane([8, 8], 4).floats(image_get_lod, 3, &[0.3, 0.3])[..2], [0.0; 2]);
+}
+
+#[test]
+fn a_nearest_sampler_makes_only_rdna2s_gathers_truncate() {
+    let first_texel = |gpu, mut plane: Quad| {
+        plane.gpu = gpu;
+        plane.floats(image_gather4_lz, 1, &[1.499 / 4.0, 0.25 / 2.0])[3]
+    };
+    let plane = || Quad::plane([4, 4], 1);
+    assert_eq!([Gpu::Gfx1030, Gpu::Gfx1100].map(|gpu| first_texel(gpu, plane())), [0.0, 1.0]);
+    assert_eq!(first_texel(Gpu::Gfx1030, plane().linear()), 1.0);
+}
+
+#[test]
+fn rdna4s_samplers_reach_two_more_levels() {
+    let unbounded = Sampler { max_lod: 1000.0, ..Sampler::default() };
+    let words = [Generation::Rdna3, Generation::Rdna4].map(|generation| unbounded.to_words(generation)[1]);
+    assert_eq!(words, [15 << 8 << 12, 17 << 8 << 13]);
 }
 
 #[test]

@@ -116,6 +116,7 @@ impl Sampler {
         let [u, v, w] = self.address_modes.map(|mode| mode as u32);
         let truncates = self.mag_filter == Filter::Nearest && self.min_filter == Filter::Nearest;
         let fixed = |value: f32, least: f32, most: f32| (value.clamp(least, most) * 256.0) as i32 as u32;
+        let last_level = if generation == Generation::Rdna4 { 17.0 } else { 15.0 };
         [
             u | v << 3
                 | w << 6
@@ -124,7 +125,7 @@ impl Sampler {
                 | u32::from(truncates) << 27
                 | u32::from(!self.seamless) << 28
                 | (self.reduction as u32) << 29,
-            fixed(self.min_lod, 0.0, 15.0) | fixed(self.max_lod, 0.0, 15.0) << level_bits(generation),
+            fixed(self.min_lod, 0.0, last_level) | fixed(self.max_lod, 0.0, last_level) << level_bits(generation),
             fixed(self.lod_bias, -32.0, 31.0) & 0x3fff
                 | (self.mag_filter as u32) << 20
                 | (self.min_filter as u32) << 22

@@ -18,6 +18,8 @@ pub struct Filtered<'a> {
     pub memory: &'a [u8],
     pub sampler: Sampler,
     pub dim: Dim,
+    /// A position is cut off to eight bits of fraction, not rounded.
+    pub truncates: bool,
 }
 
 /// The texels around a position in one level.
@@ -76,6 +78,8 @@ impl Filtered<'_> {
 
     pub fn query_level(&self, request: &Request) -> Texel {
         let [raw, clamped] = self.level_of_detail(request);
+        // Unlike Vulkan's formula, the hardware gives 0 where the position stands still.
+        let raw = if request.gradients == Some([[0.0; 3]; 2]) { 0.0 } else { raw };
         [self.level(clamped).to_bits(), raw.to_bits(), 0, 0]
     }
 
@@ -135,6 +139,7 @@ impl Filtered<'_> {
                 f64::from((request.position[axis] - if is_cube { 1.0 } else { 0.0 }) * scale).clamp(-1e15, 1e15);
             let steps = match filter {
                 Filter::Nearest => texels.floor() as i64 * STEPS as i64,
+                Filter::Linear if self.truncates => ((texels - 0.5) * f64::from(STEPS)).floor() as i64,
                 Filter::Linear => ((texels - 0.5) * f64::from(STEPS)).round() as i64,
             };
             first[axis] = steps.div_euclid(STEPS as i64) + i64::from(request.offset[axis]);

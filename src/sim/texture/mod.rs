@@ -163,9 +163,11 @@ fn sample(regs: &Registers, inst: &Inst, surface: &Surface, memory: &[u8], resul
     if image.dim.is_multisampled() || surface.descriptor.shape.samples > 1 {
         return Err(Cause::Illegal("a multisampled image cannot be filtered"));
     }
-    let mut sampler = Sampler::from_words(descriptor_words(regs, inst.src[2]), regs.generation)?;
+    let words = descriptor_words(regs, inst.src[2]);
+    let mut sampler = Sampler::from_words(words, regs.generation)?;
+    let truncates = inst.op.gathers() && words[0] & regs.generation.gather_truncation() != 0;
     sampler.unnormalized |= inst.mods.flags.contains(Flags::UNORM);
-    let filtered = Filtered { surface, memory, sampler, dim: image.dim };
+    let filtered = Filtered { surface, memory, sampler, dim: image.dim, truncates };
     let component = image.dmask.trailing_zeros() as usize;
     for first in (0..2 * LANES).step_by(4).filter(|first| regs.exec() >> first & 15 != 0) {
         let request = |lane: usize| Addresses::new(regs, inst, first + lane).request();
