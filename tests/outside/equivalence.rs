@@ -1,8 +1,11 @@
 //! A module computes the same after `spirv-opt -O`, with debug information, and with its bytes swapped.
 //!
-//! Integers must be equal. After `spirv-opt`, floats have the tolerances that `docs/checks.md` gives for ACO's code;
-//! otherwise they have none. `WAVESMITH_EVERY=1` takes the whole corpus in place of a sample.
+//! Integers must be equal. After `spirv-opt`, floats have the tolerances that `docs/checks.md` gives for ACO's code,
+//! and its known differences apply; otherwise nothing may differ. `WAVESMITH_EVERY=1` takes the whole corpus in place
+//! of a sample.
 
+#[path = "../../perf/peers/src/explained.rs"]
+mod explained;
 #[allow(dead_code, reason = "the checks against Mesa use the rest")]
 #[path = "../../perf/peers/src/scene/mod.rs"]
 mod scene;
@@ -20,7 +23,8 @@ use wavesmith::{ErrorKind, Options, Stage};
 
 use crate::shared;
 use scene::inputs::{Outcome, PRESETS, Recipe};
-use scene::{FILTER_STEP, Program, Scene, partner, shader::Shader};
+use scene::shader::{Shader, required_wave};
+use scene::{FILTER_STEP, Program, Scene, partner};
 
 const SAMPLE_EVERY: usize = 50;
 /// The share of a picture's numbers that may be further off: at an edge, the least difference decides the colour.
@@ -112,7 +116,8 @@ fn best_scene(program: &Program) -> Result<Option<(Scene<'_>, Outcome, bool)>> {
 
 /// Gives the shader's stage if it did real work in every form.
 fn compare(module: &Path, forms: &[Form]) -> Result<Option<Stage>> {
-    let (shader, options) = (Shader::read(module)?, Options::default());
+    let (shader, name) = (Shader::read(module)?, module.to_string_lossy());
+    let options = Options { wave: required_wave(&name), ..Options::default() };
     let is_refused = wavesmith::compile(&shader.spirv, &options).is_err_and(|it| it.kind() == ErrorKind::Unsupported);
     if is_refused || shader.interface.resources.iter().any(|resource| resource.is_ambiguous) {
         return Ok(None);
@@ -127,6 +132,7 @@ fn compare(module: &Path, forms: &[Form]) -> Result<Option<Stage>> {
         // The interface stays that of the original, so that both get the same inputs.
         let mut shaders = shaders.clone();
         shaders[place].spirv = form.of(module)?;
+        // `spirv-opt` may drop a capability, on which the choice of a wave size depends.
         let options = Options { wave: Some(program.objects[place].kernel.wave), ..Options::default() };
         let outcome =
             Program::compile(shaders, false, &options).and_then(|other| other.scene(&scene.recipe)?.run_ours());
@@ -137,7 +143,9 @@ fn compare(module: &Path, forms: &[Form]) -> Result<Option<Stage>> {
             _ => (0.0, 0.0),
         };
         let difference = scene.inputs.compare(&program.interfaces(), contents, tolerance, false);
-        ensure!(difference.wrong_share() <= outliers, "{form:?}, preset {}: {difference}", scene.recipe.preset);
+        let share = difference.wrong_share();
+        let is_explained = form == Form::Optimized && explained::cause(&name, share, false).is_some();
+        ensure!(share <= outliers || is_explained, "{form:?}, preset {}: {difference}", scene.recipe.preset);
     }
     Ok((is_real && !has_matrices).then_some(stage))
 }

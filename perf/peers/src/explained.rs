@@ -17,6 +17,7 @@ const SAMPLE_AT_NAN: &str = "it samples at NaN, where lavapipe gives NaN and we 
 /// The start of some shaders' names, the share of their numbers that may differ, and why.
 const DIFFERENCES: &[(&str, f64, &str)] = &[
     ("bevy/pbr_forward_v10", 0.01, FAR_TAPS),
+    ("bevy/pbr_forward_v24", 0.01, HASH),
     ("bevy/pbr_forward_v37", 0.01, FAR_TAPS),
     ("bevy/pbr_ssao", 0.005, SECTORS),
     ("bevy/solari_presample_light_tiles", 0.002, PACKED),

@@ -9,13 +9,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
-use wavesmith::isa::WaveSize;
 use wavesmith::object::{self, Stage};
 use wavesmith::sim::Recording;
 use wavesmith::{Compiler, ErrorKind, Options};
 
 use crate::corpus::{self, Entry, Selection};
-use crate::{aco, explained, process, scene::shader::Shader};
+use crate::scene::shader::{self, Shader};
+use crate::{aco, explained, process};
 
 use report::{Row, Verdict};
 use search::Subject;
@@ -35,19 +35,11 @@ pub struct Args {
     csv: Option<PathBuf>,
 }
 
-/// ggml requires a wave size of the kernels whose names end in one. Its other matrix kernels assume 64 lanes.
-fn required_wave(entry: &Entry) -> Option<WaveSize> {
-    [("_sg32.", WaveSize::W32), ("_sg64.", WaveSize::W64), ("_cm1", WaveSize::W64)]
-        .into_iter()
-        .find(|it| entry.name.contains(it.0))
-        .map(|it| it.1)
-}
-
 /// Fills the row as far as it gets. Returns false for a shader that we do not compile.
 fn race(entry: &Entry, args: &Args, row: &mut Row) -> Result<bool> {
     let selection = &args.selection;
     let shader = Shader::read(&entry.path)?;
-    let wave = required_wave(entry).unwrap_or(selection.wave);
+    let wave = shader::required_wave(&entry.name).unwrap_or(selection.wave);
     row.wave = wave.lanes();
     let mut compiler = Compiler::new();
     let compiled = match compiler.compile(&shader.spirv, 0, &Options { wave: Some(wave), ..selection.options() }) {

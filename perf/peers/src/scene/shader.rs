@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use wavesmith::format::Format;
 use wavesmith::object::{self, CodeObject};
 use wavesmith::workload::Interface;
-use wavesmith::{Compiler, Options, SpecValue};
+use wavesmith::{Compiler, Options, SpecValue, WaveSize};
 
 #[derive(Clone)]
 pub struct Shader {
@@ -76,6 +76,14 @@ impl Shader {
     pub fn vertex_formats(&self) -> Vec<(u32, Format)> {
         wavesmith::workload::formats(&self.interface.inputs)
     }
+}
+
+/// ggml requires a wave size of the kernels whose names end in one. Its other matrix kernels assume 64 lanes.
+pub fn required_wave(name: &str) -> Option<WaveSize> {
+    [("_sg32.", WaveSize::W32), ("_sg64.", WaveSize::W64), ("_cm1", WaveSize::W64)]
+        .into_iter()
+        .find(|it| name.contains(it.0))
+        .map(|it| it.1)
 }
 
 /// Whether wavesmith refused a shader for a feature that it lacks.
