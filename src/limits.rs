@@ -25,3 +25,7 @@ pub const MAX_PRIVATE_SCALARS: usize = 1 << 22;
 pub const MAX_PUSH_BYTES: u32 = 1 << 16;
 /// In a workgroup.
 pub const MAX_INVOCATIONS: u64 = 1024;
+/// The machine code's blocks, times the most values that are live across blocks at once.
+pub const MAX_LIVE_BITS: usize = 1 << 31;
+/// The same, with the blocks of a loop counted again for each sweep that it needs, which is one for each level of nesting.
+pub const MAX_SWEPT_BITS: usize = 1 << 35;

@@ -76,7 +76,7 @@ impl Script {
 
     /// Runs it in a folder of its own, where `#include` finds the virtual files.
     fn run_tool(&self, tool: Tool, arguments: &[impl AsRef<OsStr>], input: &[u8]) -> io::Result<Vec<u8>> {
-        let folder = tempfile::tempdir()?;
+        let folder = tools::temporary::Folder::new()?;
         let stays_inside = |path: &str| {
             Path::new(path).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
         };

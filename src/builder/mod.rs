@@ -88,7 +88,7 @@ impl Builder {
 
     /// Every phi operand may become a copy.
     pub fn check_size(&self) -> Result<()> {
-        let size = self.func.len().max(self.func.phi_operands.len() / 4).max(self.edges.len() / 16);
+        let size = self.func.len().max(self.func.phi_operands.len()).max(self.edges.len() / 8);
         ensure!(
             size <= MAX_INSTRUCTIONS,
             Limit,

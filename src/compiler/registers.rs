@@ -111,9 +111,10 @@ impl Compiler {
         Ok(())
     }
 
-    fn find_liveness(&mut self) {
-        self.liveness.analyze(&mut self.program, &self.bump);
+    fn find_liveness(&mut self) -> Result<()> {
+        self.liveness.analyze(&mut self.program, &self.bump)?;
         self.finished(Pass::Liveness);
+        Ok(())
     }
 
     fn verify_program(&mut self, options: &Options) -> Result<()> {
@@ -131,7 +132,7 @@ impl Compiler {
         if self.liveness.pressure[Bank::Scalar as usize] > sgprs {
             sink_scalar_loads(&mut self.program, &self.liveness, sgprs, &self.bump);
             self.finished(Pass::Schedule);
-            self.find_liveness();
+            self.find_liveness()?;
         }
         let mut limit = scheduling_limit(roomy);
         limit[Bank::Vector as usize] -= if self.builder.env.has_matrices { MATRIX_SLACK } else { 0 };
@@ -147,7 +148,7 @@ impl Compiler {
         self.verify_program(options)?;
         self.remove_moves_and_repeats(options)?;
         self.verify_program(options)?;
-        self.find_liveness();
+        self.find_liveness()?;
         if options.enabled(Optimizations::SCHEDULE) {
             self.schedule(options)?;
         }
@@ -183,7 +184,7 @@ impl Compiler {
             *(if bank == Bank::Scalar { &mut self.kernel.spilled_sgprs } else { &mut self.kernel.spilled_vgprs }) +=
                 count;
             self.finished(Pass::Spill);
-            self.find_liveness();
+            self.find_liveness()?;
         };
         self.keep_ir(options, |this, text| write!(text, "\n; machine IR\n{}", this.program));
         outcome?;

@@ -2,9 +2,6 @@
 //!
 //! `docs/inputs.md` says what is taken from a pipeline, and states the limits.
 
-// With serde_json in the crate, the unit tests' comparisons need more type annotations. `tests/cli` tests this module.
-#![cfg(not(test))]
-
 mod archive;
 mod formats;
 mod layout;

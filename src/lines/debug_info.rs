@@ -1,6 +1,6 @@
 //! Reads `OpLine` and NonSemantic.Shader.DebugInfo.100, with the sources that go with them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use spirv::Op;
 
@@ -22,7 +22,7 @@ pub type Mark = (usize, Option<Place>);
 struct Reader<'a> {
     strings: HashMap<u32, Inst<'a>>,
     constants: HashMap<u32, u32>,
-    debug_sets: Vec<u32>,
+    debug_sets: HashSet<u32>,
     /// By the id of its name, or of its `DebugSource`.
     file_of: HashMap<u32, usize>,
     files: Files,
@@ -57,7 +57,7 @@ impl<'a> Reader<'a> {
             Op::String => drop(self.strings.insert(inst.word(0), inst)),
             Op::Constant if !self.debug_sets.is_empty() => drop(self.constants.insert(inst.word(1), inst.word(2))),
             Op::ExtInstImport if inst.text(1).take(DEBUG_INFO.len()).eq(DEBUG_INFO.iter().copied()) => {
-                self.debug_sets.push(inst.word(0));
+                self.debug_sets.insert(inst.word(0));
             }
             Op::Source => {
                 let file = self.file(inst.word(2));

@@ -9,7 +9,9 @@ use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
 
 use crate::arena::{Column, Handle};
+use crate::error::{Result, ensure};
 use crate::isa::{Op, Traits};
+use crate::limits::{MAX_LIVE_BITS, MAX_SWEPT_BITS};
 use crate::mir::{Bank, Block, Class, Exit, Operand, Program, Temp};
 
 const LOCAL: u32 = u32::MAX;
@@ -84,11 +86,11 @@ impl Liveness {
 
     /// Also deletes dead instructions, and flags the operands that die.
     #[inline(never)]
-    pub fn analyze(&mut self, program: &mut Program, bump: &Bump) {
+    pub fn analyze(&mut self, program: &mut Program, bump: &Bump) -> Result<()> {
         let mut mentions = BumpVec::new_in(bump);
         self.find_ranges(program, &mut mentions, bump);
         let starts = self.assign_bits(program, bump);
-        self.solve(program, &mentions);
+        self.solve(program, &mentions)?;
         self.weigh_exits(program);
         self.pressure = [0; 2];
         self.peaks.reset(program.blocks.len(), [0; 2]);
@@ -104,6 +106,7 @@ impl Liveness {
             }
             self.flag_deaths(program, block, states);
         }
+        Ok(())
     }
 
     /// After the parameters.
@@ -189,8 +192,15 @@ impl Liveness {
         starts
     }
 
-    fn solve(&mut self, program: &Program, mentions: &[(Block, Temp, bool)]) {
-        let words = self.words();
+    fn solve(&mut self, program: &Program, mentions: &[(Block, Temp, bool)]) -> Result<()> {
+        let (words, blocks) = (self.words(), program.blocks.len());
+        let values = 64 * words;
+        ensure!(
+            values * blocks <= MAX_LIVE_BITS,
+            Limit,
+            "about {values} values are live across {blocks} blocks; the limit for the product is {MAX_LIVE_BITS}"
+        );
+        let mut visits_left = MAX_SWEPT_BITS / values.max(512);
         for rows in [&mut self.live_in, &mut self.live_out, &mut self.defined] {
             rows.clear();
             rows.resize(words * program.blocks.len(), 0);
@@ -209,7 +219,8 @@ impl Liveness {
         let mut block = program.blocks.len();
         let mut again = None;
         while block > 0 {
-            block -= 1;
+            ensure!(visits_left > 0, Limit, "the loops are nested too deeply for a shader of {blocks} blocks");
+            (block, visits_left) = (block - 1, visits_left - 1);
             let info = &program.blocks[Block::new(block)];
             let grew = self.propagate(program, Block::new(block));
             if grew && info.loop_end.is_some() {
@@ -219,6 +230,7 @@ impl Liveness {
                 block = again.take().map_or(block, |_| info.loop_end.map_or(block, |end| end.index() + 1));
             }
         }
+        Ok(())
     }
 
     /// Whether the block's live-in set is news to its back edge.

@@ -3,7 +3,7 @@
 use super::device::Scope;
 use super::lds::Lds;
 use super::program::{Program, is_wgp_mode};
-use super::record::Tape;
+use super::record::{Recorder, Tape};
 use super::registers::{Mode, Registers, garbage};
 use super::schedule::{self, Outcome, Workgroups};
 use super::wave::{SCRATCH_ADDRESS, Shared, Status, Wave};
@@ -257,15 +257,18 @@ pub(super) fn run_workgroup<'a>(
         if waves.iter().all(|wave| wave.status != Status::Running) {
             release_barrier(shared.lds, waves);
         }
+        let recorded: usize = waves.iter().filter_map(|wave| Some(wave.tape.as_ref()?.stream.bytes())).sum();
+        let is_too_long = recorded > Recorder::MOST_BYTES;
+        let step_limit = if is_too_long { executed } else { step_limit };
+        let limit = if is_too_long { Cause::RecordLimit } else { Cause::StepLimit };
         for (index, wave) in waves.iter_mut().enumerate() {
             let end_of_turn = executed + TURN;
             while wave.status == Status::Running && executed < end_of_turn {
                 // The turn's last instruction is left for the full step.
                 let outcome = wave.take_shortcuts(&mut shared, &mut executed, step_limit.min(end_of_turn - 1));
                 let pc = wave.pc;
-                let outcome = outcome.and_then(|()| {
-                    if executed < step_limit { wave.step(&mut shared) } else { Err(Cause::StepLimit(executed)) }
-                });
+                let outcome = outcome
+                    .and_then(|()| if executed < step_limit { wave.step(&mut shared) } else { Err(limit(executed)) });
                 if let Err(cause) = outcome {
                     let (offset, instruction) = (shared.program.offset(pc), shared.program.text(pc));
                     return Err(Box::new(Fault {

@@ -92,6 +92,8 @@ pub enum Cause {
     OutsideScratch { offset: i64, size: usize },
     #[error("the step limit is reached: the workgroup has executed {0} instructions")]
     StepLimit(u64),
+    #[error("the workgroup is too long to time: the record of its first {0} instructions takes 1 GiB")]
+    RecordLimit(u64),
 }
 
 /// A sequence that gfx11 gets wrong. The names are Mesa's.

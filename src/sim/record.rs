@@ -64,6 +64,12 @@ pub struct Stream {
     pub accesses: Vec<u64>,
 }
 
+impl Stream {
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.steps[..]) + size_of_val(&self.accesses[..])
+    }
+}
+
 /// The bytes that the current instruction has touched, as an address and a length each.
 pub type Spans = Vec<(u64, u32)>;
 
@@ -155,7 +161,9 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    /// A sample ends early once it has this many, which take some hundred megabytes.
+    /// A sample ends early once it has so many bytes, and one workgroup may not take more.
+    pub const MOST_BYTES: usize = 1 << 30;
+    /// It also ends once it has this many.
     pub const MOST_INSTRUCTIONS: u64 = 100_000_000;
     /// A dispatch that would execute more than this is cut down to its sample, where that is allowed.
     const LONG_DISPATCH: u64 = 4_000_000;
@@ -208,6 +216,10 @@ impl Recording {
             });
         }
         stride
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.samples.iter().flatten().map(Stream::bytes).sum::<usize>() > Recorder::MOST_BYTES
     }
 
     pub(super) fn count(&mut self, groups: u64, counts: Counts) {

@@ -195,7 +195,7 @@ mod tests {
             assert_eq!(widen(bits.into(), Type::F16).to_bits(), f64::from(single).to_bits());
             for offset in [0, 0xfff, 0x1000, 0x1001, 0x40_0000] {
                 let near = f32::from_bits(single.to_bits().wrapping_add(offset));
-                assert_eq!(nearest_half(near.into()), half::f16::from_f32(near).to_bits().into(), "{near}");
+                assert_eq!(nearest_half(near.into()), u32::from(half::f16::from_f32(near).to_bits()), "{near}");
             }
         }
     }

@@ -104,12 +104,13 @@ fn in_parallel(device: &mut Device, groups: &impl Workgroups, indices: Range<u64
 fn run_recorded(device: &mut Device, groups: &impl Workgroups, recorder: &mut Recorder) -> Result<Counts, Box<Fault>> {
     let (mut recording, mut counts) = (Recording::new(device, groups.object(), groups.count()), Counts::default());
     let (mut sample, mut skips) = (Vec::from_iter(0..groups.count().min(1)), false);
-    let (mut next, mut recorded) = (0, 0);
+    let (mut next, mut recorded, mut bytes) = (0, 0, 0);
     while let Some(&index) = sample.get(recording.samples.len()) {
         if !skips {
             counts += in_order(device, groups, next..index)?;
         }
         let (own, streams) = groups.run(device, index, Some(&mut || recorder.tape()))?;
+        bytes += streams.iter().map(Stream::bytes).sum::<usize>();
         recording.samples.push(streams);
         counts += own;
         if index == 0 {
@@ -118,7 +119,7 @@ fn run_recorded(device: &mut Device, groups: &impl Workgroups, recorder: &mut Re
             skips = may_skip;
         }
         (next, recorded) = (index + 1, recorded + own.instructions);
-        if recorded > Recorder::MOST_INSTRUCTIONS {
+        if recorded > Recorder::MOST_INSTRUCTIONS || bytes > Recorder::MOST_BYTES {
             sample.truncate(recording.samples.len());
         }
     }

@@ -55,7 +55,8 @@ impl Translator<'_> {
     pub(super) fn read_value(&mut self, pointer: &Pointer) -> Result<Span> {
         self.check_flat(pointer.pointee)?;
         let (mark, count) = (self.mark(), self.t.types[pointer.pointee].components);
-        let offsets = pointer.offset..pointer.offset + count;
+        // An offset in bytes may be anything, but only one in scalars is used so.
+        let offsets = pointer.offset..pointer.offset.saturating_add(count);
         match pointer.root {
             _ if pointer.packing != 0 => return self.read_narrow_element(pointer),
             Root::Slots(slots) if pointer.index == NONE => {

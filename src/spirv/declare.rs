@@ -2,7 +2,6 @@
 
 use spirv::{AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op};
 
-use super::decorations::WHOLE;
 use super::types::Class;
 use super::values::{Def, allows_all_rewrites};
 use super::words::{HEADER_WORDS, Inst, stage_name};
@@ -56,24 +55,16 @@ impl<'a> Translator<'a> {
 
     fn declaration(&mut self, inst: Inst<'a>, entry: usize, header: &mut Header<'a>) -> Result<()> {
         use Op::*;
-        let decoration = |index| Decoration::from_u32(inst.word(index));
+
         match inst.op {
             Name | MemberName | String | Source | SourceContinued | SourceExtension | ModuleProcessed | Line
             | NoLine | Nop | Extension | DecorateString | MemberDecorateString | DecorateId | DecorationGroup => Ok(()),
-            Decorate => {
-                if (decoration(1), inst.word(2)) == (Some(Decoration::BuiltIn), BuiltIn::WorkgroupSize as u32) {
+            Decorate | MemberDecorate | GroupDecorate | GroupMemberDecorate => {
+                if (inst.op, inst.from(1)) == (Decorate, &[Decoration::BuiltIn as u32, BuiltIn::WorkgroupSize as u32]) {
                     header.workgroup_size = Some(inst.word(0));
                 }
-                self.t.decorations.add(inst.word(0), WHOLE, decoration(1), inst.word(2))
+                self.t.decorations.read(inst)
             }
-            MemberDecorate => self.t.decorations.add(inst.word(0), inst.word(1), decoration(2), inst.word(3)),
-            GroupDecorate => {
-                inst.from(1).iter().try_for_each(|&id| self.t.decorations.apply_group(inst.word(0), id, WHOLE))
-            }
-            GroupMemberDecorate => inst
-                .from(1)
-                .chunks_exact(2)
-                .try_for_each(|pair| self.t.decorations.apply_group(inst.word(0), pair[0], pair[1])),
             Constant | SpecConstant | ConstantTrue | ConstantFalse | SpecConstantTrue | SpecConstantFalse => {
                 self.scalar_constant(inst)
             }

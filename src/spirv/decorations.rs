@@ -1,8 +1,9 @@
 //! The decorations of each id, as a list of places in the module.
 
-use spirv::Decoration;
+use spirv::{Decoration, Op};
 
 use super::values::allows_all_rewrites;
+use super::words::Inst;
 use crate::Result;
 use crate::error::{ensure, error};
 use crate::limits::{MAX_DECORATIONS, MAX_INSTRUCTIONS};
@@ -38,7 +39,21 @@ impl Decorations {
         (self.any_coherent, self.any_careful_math) = (false, false);
     }
 
-    pub fn add(&mut self, id: u32, member: u32, kind: Option<Decoration>, value: u32) -> Result<()> {
+    /// Takes one of the four instructions that decorate with literals.
+    #[inline]
+    pub fn read(&mut self, inst: Inst) -> Result<()> {
+        let (id, kind) = (inst.word(0), |index| Decoration::from_u32(inst.word(index)));
+        match inst.op {
+            Op::Decorate => self.add(id, WHOLE, kind(1), inst.word(2)),
+            Op::MemberDecorate => self.add(id, inst.word(1), kind(2), inst.word(3)),
+            Op::GroupDecorate => inst.from(1).iter().try_for_each(|&target| self.apply_group(id, target, WHOLE)),
+            _ => {
+                inst.from(1).as_chunks().0.iter().try_for_each(|&[target, member]| self.apply_group(id, target, member))
+            }
+        }
+    }
+
+    fn add(&mut self, id: u32, member: u32, kind: Option<Decoration>, value: u32) -> Result<()> {
         let first = *self.first.get(id as usize).ok_or_else(|| error!(Invalid, "id {id} is past the bound"))?;
         let own = self.of_whole(id).count();
         ensure!(own < MAX_DECORATIONS, Limit, "id {id} has {MAX_DECORATIONS} decorations or more");
@@ -61,7 +76,7 @@ impl Decorations {
         Ok(())
     }
 
-    pub fn apply_group(&mut self, group: u32, id: u32, member: u32) -> Result<()> {
+    fn apply_group(&mut self, group: u32, id: u32, member: u32) -> Result<()> {
         let entries: Vec<_> = self.of_whole(group).collect();
         entries.into_iter().try_for_each(|entry| self.add(id, member, entry.kind, entry.value))
     }

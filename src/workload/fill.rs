@@ -41,6 +41,8 @@ impl Rules {
     pub const DISTINCT_ELEMENTS: usize = 4;
     /// No buffer that is made up is larger.
     pub const MOST_BYTES: usize = 1 << 26;
+    /// Nor are all together.
+    pub const MOST_TOTAL_BYTES: usize = 1 << 30;
     const OPEN_DESCRIPTORS: u32 = 1024;
     const MOST_DESCRIPTORS: u32 = 1 << 16;
 

@@ -1,5 +1,6 @@
 //! Reads an [`Interface`] from a module. It takes any module that has the stage, also one that the compiler refuses.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use spirv::{BuiltIn, Capability, Decoration, Dim, ExecutionModel, ImageFormat, Op, StorageClass};
@@ -7,13 +8,14 @@ use spirv::{BuiltIn, Capability, Decoration, Dim, ExecutionModel, ImageFormat, O
 use super::layout::{MatrixLayout, Member, Shape};
 use super::{Dimension, ImageType, Interface, Number, Resource, ResourceKind, Slot, TypeId};
 use crate::error::{ensure, error};
+use crate::limits::MAX_TYPE_DEPTH;
 use crate::object::Stage;
 use crate::spirv::{Decorations, HEADER_WORDS, Inst, WHOLE, words};
 use crate::{Options, Result, SpecType};
 
 /// Keeps the recursion over types shallow.
-const MAX_DEPTH: u32 = 64;
-const MOST_SLOTS: usize = 1024;
+
+const MOST_VARYING_PARTS: usize = 4096;
 
 #[derive(Default)]
 struct Module<'a> {
@@ -32,6 +34,10 @@ struct Module<'a> {
     /// The ids from which each pointer, image or sampler comes.
     sources: HashMap<u32, Vec<u32>>,
     compared: Vec<u32>,
+    /// How many types have been gone through for the inputs and outputs.
+    varying_parts: Cell<usize>,
+    /// By set and binding, the index among the resources.
+    bound: HashMap<(u32, u32), usize>,
 }
 
 impl Interface {
@@ -67,18 +73,13 @@ impl Interface {
 
 impl<'a> Module<'a> {
     fn declare(&mut self, inst: Inst<'a>, options: &Options) -> Result<()> {
-        let decoration = |index| Decoration::from_u32(inst.word(index));
         match inst.op {
             Op::Capability => self.interface.capabilities.extend(Capability::from_u32(inst.word(0))),
             Op::Name => _ = self.names.insert((inst.word(0), WHOLE), inst.string(1)),
             Op::MemberName => _ = self.names.insert((inst.word(0), inst.word(1)), inst.string(2)),
-            Op::Decorate => self.decorations.add(inst.word(0), WHOLE, decoration(1), inst.word(2))?,
-            Op::MemberDecorate => self.decorations.add(inst.word(0), inst.word(1), decoration(2), inst.word(3))?,
-            Op::GroupDecorate => {
-                inst.from(1).iter().try_for_each(|&id| self.decorations.apply_group(inst.word(0), id, WHOLE))?
+            Op::Decorate | Op::MemberDecorate | Op::GroupDecorate | Op::GroupMemberDecorate => {
+                self.decorations.read(inst)?
             }
-            Op::GroupMemberDecorate => (inst.from(1).as_chunks().0.iter())
-                .try_for_each(|&[id, member]| self.decorations.apply_group(inst.word(0), id, member))?,
             Op::Constant => _ = self.constants.insert(inst.word(1), inst.word(2)),
             Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse => self.spec_constant(inst, options)?,
             Op::Variable => self.variables.push(inst),
@@ -151,11 +152,15 @@ impl<'a> Module<'a> {
                 for (index, &part) in (0..).zip(inst.from(1)) {
                     let (_, ty, below) = self.declared(part)?;
                     depth = depth.max(below);
-                    let get = |kind| self.member_decoration(id, index, kind);
-                    let [offset, stride] =
-                        [Decoration::Offset, Decoration::MatrixStride].map(|it| get(it).unwrap_or(0));
-                    let matrix = MatrixLayout { stride, row_major: get(Decoration::RowMajor).is_some() };
-                    members.push(Member { ty, name: self.name(id, index), offset, matrix });
+                    members.push(Member { ty, name: self.name(id, index), offset: 0, matrix: MatrixLayout::default() });
+                }
+                for entry in self.decorations.of(id) {
+                    match (members.get_mut(entry.member as usize), entry.kind) {
+                        (Some(member), Some(Decoration::Offset)) => member.offset = entry.value,
+                        (Some(member), Some(Decoration::MatrixStride)) => member.matrix.stride = entry.value,
+                        (Some(member), Some(Decoration::RowMajor)) => member.matrix.row_major = true,
+                        _ => {}
+                    }
                 }
                 Shape::Struct(members)
             }
@@ -174,7 +179,7 @@ impl<'a> Module<'a> {
             | Op::TypeAccelerationStructureKHR => Shape::Opaque,
             _ => return Ok(()),
         };
-        ensure!(depth < MAX_DEPTH, Limit, "types nest more than {MAX_DEPTH} deep");
+        ensure!(depth <= MAX_TYPE_DEPTH.into(), Limit, "types nest more than {MAX_TYPE_DEPTH} deep");
         let earlier = self.types.insert(id, (inst, self.interface.layouts.add(shape), depth + 1));
         ensure!(earlier.is_none_or(|it| it.0.op == Op::TypeForwardPointer), Invalid, "type {id} is declared twice");
         Ok(())
@@ -281,7 +286,8 @@ impl<'a> Module<'a> {
         };
         let name = self.name(id, WHOLE);
         let resources = &mut self.interface.resources;
-        let Some(known) = resources.iter_mut().find(|known| (known.set, known.binding) == (set, binding)) else {
+        let index = *self.bound.entry((set, binding)).or_insert(resources.len());
+        let Some(known) = resources.get_mut(index) else {
             resources.push(Resource { set, binding, count, name, kind, compares, is_ambiguous: false });
             return Ok(());
         };
@@ -335,11 +341,12 @@ impl<'a> Module<'a> {
         name: &str,
         out: &mut Vec<Slot>,
     ) -> Result<()> {
+        self.varying_parts.update(|parts| parts + 1);
+        ensure!(self.varying_parts.get() <= MOST_VARYING_PARTS, Limit, "the inputs and outputs are too many");
         let (inst, layout, _) = self.declared(ty)?;
         match *self.interface.layouts.shape(layout) {
             Shape::Vector(number, width) => {
                 if let Some(next) = location {
-                    ensure!(out.len() < MOST_SLOTS, Limit, "a variable takes more than {MOST_SLOTS} locations");
                     out.push(Slot { location: *next, component, number, width, name: name.into() });
                     *next = next.saturating_add((number.bytes() as u32 * width).div_ceil(16));
                 }

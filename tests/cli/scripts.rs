@@ -139,6 +139,15 @@ fn a_bad_script_is_refused_with_its_line() {
         ("IMAGE z FORMAT R8_UNORM DIM_2D WIDTH 2 HEIGHT 2 DATA 1 END", "4 texels, and data for 1"),
         ("STRUCT s\n  s inner", "expected a data type"),
         ("DERIVE_PIPELINE p FROM p", "its own parent"),
+        ("SHADER compute c SPIRV-BIN FILE .", "is no regular file"),
+        (&format!("PIPELINE compute p{}", "\nATTACH saxpy".repeat(4097)), "4096 statements"),
+        (
+            &format!(
+                "PIPELINE compute p\nATTACH saxpy\nBIND BUFFER_ARRAY{} AS storage DESCRIPTOR_SET 0 BINDING 0\nEND\nDERIVE_PIPELINE q FROM p\nEND",
+                " x".repeat(600_000)
+            ),
+            "1048576 descriptors",
+        ),
         (
             "PIPELINE compute p\nATTACH saxpy\nBIND BUFFER push AS push_constant\nEND\nRUN p 1 1 1",
             "none is bound there",

@@ -13,6 +13,7 @@ mod encoding;
 mod equivalence;
 mod features;
 mod ggml;
+mod limits;
 mod lines;
 mod llvm_kernels;
 mod machine_code;

@@ -96,9 +96,13 @@ impl Parser<'_> {
         self.add_buffer(Buffer { name, line, element, shape, view, data }).map(drop)
     }
 
+    pub(super) fn count_data(&mut self, bytes: usize) -> Result<()> {
+        self.data_bytes += bytes;
+        self.reader.require(self.data_bytes <= MOST_BYTES, TOO_LARGE)
+    }
+
     pub(super) fn add_buffer(&mut self, buffer: Buffer) -> Result<usize> {
-        self.data_bytes += buffer.data.len();
-        self.reader.require(self.data_bytes <= MOST_BYTES, TOO_LARGE)?;
+        self.count_data(buffer.data.len() + size_of_val(&buffer.element.fields[..]))?;
         self.script.buffers.push(buffer);
         Ok(self.script.buffers.len() - 1)
     }

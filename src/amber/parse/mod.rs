@@ -10,15 +10,14 @@ mod state;
 mod types;
 
 use std::collections::HashMap;
-use std::io::Read;
-use std::{fs::File, path::Path};
+use std::{fs, path::Path};
 
 use reader::Reader;
 use types::Structure;
 
 use super::{Error, Result, Script};
 
-/// For all buffers together, and for each file that a script names.
+/// For all buffers together, and for all the files that a script names.
 const MOST_BYTES: usize = 1 << 30;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -43,8 +42,12 @@ struct Parser<'a> {
     script: Script,
     structures: Vec<Structure>,
     names: HashMap<(Kind, &'a str), usize>,
-    /// Of the buffers' initial data.
+    /// Of the buffers' initial data, and of the lists of their fields.
     data_bytes: usize,
+    /// Of the files that have been read, real or virtual.
+    file_bytes: u64,
+    /// What the pipelines so far hold.
+    pipeline_parts: usize,
 }
 
 impl Script {
@@ -66,6 +69,8 @@ impl Script {
             structures: Vec::new(),
             names: HashMap::new(),
             data_bytes: 0,
+            file_bytes: 0,
+            pipeline_parts: 0,
         };
         while parser.reader.advance() {
             parser.statement()?;
@@ -138,10 +143,17 @@ impl<'a> Parser<'a> {
     /// Reads a path, and then the file.
     fn file(&mut self) -> Result<Vec<u8>> {
         let path = self.folder.join(self.reader.word("a path")?);
-        let mut bytes = Vec::new();
-        let read = File::open(&path).and_then(|file| file.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes));
-        let size = read.map_err(|cause| self.reader.error(format_args!("cannot read {}: {cause}", path.display())))?;
-        self.reader.require(size <= MOST_BYTES, format_args!("{} is larger than 1 GiB", path.display()))?;
-        Ok(bytes)
+        let unreadable = |reader: &Reader, cause| reader.error(format_args!("cannot read {}: {cause}", path.display()));
+        // A pipe or a device may never end.
+        let facts = fs::metadata(&path).map_err(|cause| unreadable(&self.reader, cause))?;
+        self.reader.require(facts.is_file(), format_args!("{} is no regular file", path.display()))?;
+        self.count_file(facts.len())?;
+        fs::read(&path).map_err(|cause| unreadable(&self.reader, cause))
+    }
+
+    fn count_file(&mut self, bytes: u64) -> Result<()> {
+        self.file_bytes = self.file_bytes.saturating_add(bytes);
+        self.reader
+            .require(self.file_bytes <= MOST_BYTES as u64, "the files that the script names are larger than 1 GiB")
     }
 }

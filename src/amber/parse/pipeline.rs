@@ -8,6 +8,8 @@ use crate::sim::{Binding, BufferDescriptor};
 use crate::{SpecValue, VertexInput};
 
 const DEFAULT_FRAMEBUFFER: [u32; 2] = [250; 2];
+const MOST_STATEMENTS: usize = 4096;
+const MOST_PARTS: usize = 1 << 20;
 const LARGEST_FRAMEBUFFER: u32 = 16384;
 
 #[derive(Clone, Copy)]
@@ -60,7 +62,14 @@ impl Parser<'_> {
     fn pipeline_body(&mut self, mut pipeline: Pipeline) -> Result<()> {
         pipeline.line = self.reader.line;
         self.reader.end_statement()?;
+        let mut statements = 0;
         while self.reader.in_block(pipeline.line)? {
+            statements += 1;
+            self.reader.require(
+                statements <= MOST_STATEMENTS,
+                format_args!("a pipeline can have {MOST_STATEMENTS} statements at most"),
+            )?;
+            self.check_parts(&pipeline)?;
             self.pipeline_statement(&mut pipeline)?;
             self.reader.end_statement()?;
         }
@@ -71,8 +80,21 @@ impl Parser<'_> {
         if pipeline.is_graphics && pipeline.stage(Stage::Fragment).is_none() {
             pipeline.stages.push(PipelineStage::new(self.add_empty_fragment(), Stage::Fragment));
         }
+        self.pipeline_parts = self.check_parts(&pipeline)?;
         self.script.pipelines.push(pipeline);
         Ok(())
+    }
+
+    /// Returns the count for the script with this pipeline. One that is derived has a copy of each part.
+    fn check_parts(&self, pipeline: &Pipeline) -> Result<usize> {
+        let of_stage = |stage: &PipelineStage| {
+            let letters = stage.entry.len() + stage.optimizations.iter().map(String::len).sum::<usize>();
+            stage.specialization.len() + stage.optimizations.len() + letters / 64
+        };
+        let own =
+            1 + pipeline.bindings.len() + pipeline.resolves.len() + pipeline.stages.iter().map(of_stage).sum::<usize>();
+        let excess = format_args!("the pipelines have more than {MOST_PARTS} descriptors and settings");
+        self.reader.require(self.pipeline_parts + own <= MOST_PARTS, excess).map(|()| self.pipeline_parts + own)
     }
 
     fn pipeline_statement(&mut self, pipeline: &mut Pipeline) -> Result<()> {

@@ -112,6 +112,7 @@ impl Parser<'_> {
             Ok(decode(&self.file()?).into())
         } else if self.reader.eat("VIRTUAL_FILE") {
             let file = self.named(Kind::VirtualFile)?;
+            self.count_file(self.script.virtual_files[file].1.len() as u64)?;
             Ok(self.script.virtual_files[file].1.clone())
         } else {
             self.reader.raw_block()

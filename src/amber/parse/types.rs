@@ -129,6 +129,7 @@ impl Parser<'_> {
             layout.bytes =
                 if stride == 0 { layout.bytes.next_multiple_of(layout.alignment) } else { stride.max(layout.bytes) };
         }
+        self.count_data(whole.iter().map(|layout| size_of_val(&layout.fields[..])).sum())?;
         self.structures.push(Structure(whole));
         Ok(())
     }

@@ -260,14 +260,20 @@ impl<'a> Chooser<'a, '_> {
                 .carried(edge)
                 .map(|(param, arg)| (Temp(program.operands[param].value), program.operands[arg].temp()))
         });
+        let is_long = edges.clone().any(|edge| edge.args.len() > self.budget as usize);
         let mut in_registers = Vec::new_in(self.bump);
         for (parameter, argument) in pairs.filter(|&(parameter, _)| program.class[parameter].bank() == bank) {
             match argument {
                 Some(argument) if self.out.is_memory_parameter[parameter.index()] => {
                     self.needed.clear();
+                    let was_resident = self.index[argument.index()].is_some();
                     self.needed.push(argument);
                     self.require(0, position)?;
                     self.insert(position, Added::Pass { argument, parameter });
+                    // The next one would evict it or a better value, and that choice takes long.
+                    if !was_resident && is_long {
+                        self.dismiss(argument);
+                    }
                 }
                 _ => in_registers.extend(argument),
             }

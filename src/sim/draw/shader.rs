@@ -75,6 +75,7 @@ impl<'a> Shader<'a> {
         }
         if let (Some(recorder), Some(recording)) = (&mut device.recorder, &mut self.recording)
             && recording.groups.is_multiple_of(recording.stride())
+            && !recording.is_full()
         {
             waves.iter_mut().for_each(|wave| wave.tape = Some(Box::new(recorder.tape())));
         }
