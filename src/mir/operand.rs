@@ -91,7 +91,7 @@ impl Operand {
     pub const NULL: Operand = Operand::fixed(Reg::NULL);
     pub const ZERO: Operand = Operand::fixed(Reg::ZERO);
     /// The inline constant -1, which also fills a 64-bit mask.
-    pub const ONES: Operand = Operand::fixed(Reg(193));
+    pub const ONES: Operand = Operand::fixed(Reg::ONES);
     pub const UNDEFINED: Operand = Operand::new(Kind::Undefined, 0);
 
     pub const fn new(kind: Kind, value: u32) -> Self {

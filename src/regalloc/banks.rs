@@ -5,6 +5,7 @@ use bumpalo::Bump;
 use super::assign::Allocator;
 use super::file::{FIRST_VECTOR, NO_UNIT, Unit};
 use crate::arena::Handle;
+use crate::isa::Features;
 use crate::mir::{Class, Inst, Operand, OperandFlags, Program, Temp};
 
 /// A bit for each of the four banks.
@@ -70,10 +71,13 @@ impl Allocator<'_> {
             return ANY_BANK;
         }
         let needed = ANY_BANK & !bank(rivals.result, 0b0101);
-        rivals
-            .sources
-            .iter()
-            .fold(needed, |banks, &rival| Some(banks & !bank(rival, 1)).filter(|&left| left != 0).unwrap_or(banks))
+        let avoid =
+            |banks: u8, rival, taken| Some(banks & !bank(rival, taken)).filter(|&left| left != 0).unwrap_or(banks);
+        let apart = rivals.sources.iter().fold(needed, |banks, &rival| avoid(banks, rival, 1));
+        if !self.program.generation.has(Features::PAIR_INTERLOCK_HAZARD) {
+            return apart;
+        }
+        rivals.sources.iter().fold(apart, |banks, &rival| avoid(banks, rival, 0b0101))
     }
 }
 

@@ -280,11 +280,10 @@ impl Selector<'_> {
 
     fn scratch_address(&mut self, place: Place, offset: &mut u32) -> Operand {
         let elements = self.arrays.elements(place.access.array());
-        let shift = if elements.contains(&Type::B64) { 3 } else { 2 };
-        let start = *self.array_offsets[place.access.array().index()].get_or_insert_with(|| {
-            let start = self.program.scratch_bytes;
+        let (start, shift) = *self.array_offsets[place.access.array().index()].get_or_insert_with(|| {
+            let (start, shift) = (self.program.scratch_bytes, if elements.contains(&Type::B64) { 3 } else { 2 });
             self.program.scratch_bytes += (elements.len() as u32) << shift;
-            start
+            (start, shift)
         });
         if place.base == NONE {
             *offset = start + (*offset << shift);

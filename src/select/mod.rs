@@ -36,7 +36,7 @@ struct Selector<'a> {
     /// Where each value is; only a 64-bit one has a second part.
     sources: &'a mut [[Source; 2]],
     /// The scratch offset of each private array that has been used.
-    array_offsets: &'a mut [Option<u32>],
+    array_offsets: &'a mut [Option<(u32, u32)>],
     flow: control::Flow<'a>,
     quads: quads::Quads,
     /// Empty until the first image access.

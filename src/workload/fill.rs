@@ -5,6 +5,7 @@ use std::ops::{Range, RangeInclusive};
 use half::f16;
 
 use super::{Field, Layouts, Number, Resource, TypeId};
+use crate::error::{Result, ensure};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rules {
@@ -42,9 +43,14 @@ impl Rules {
     /// No buffer that is made up is larger.
     pub const MOST_BYTES: usize = 1 << 26;
     /// Nor are all together.
-    pub const MOST_TOTAL_BYTES: usize = 1 << 30;
+    const MOST_TOTAL_BYTES: usize = 1 << 30;
     const OPEN_DESCRIPTORS: u32 = 1024;
     const MOST_DESCRIPTORS: u32 = 1 << 16;
+
+    pub(super) fn check_total(bytes: usize) -> Result<()> {
+        ensure!(bytes <= Self::MOST_TOTAL_BYTES, Limit, "the inputs that would be made up take more than 1 GiB");
+        Ok(())
+    }
 
     /// How many descriptors a binding gets.
     pub fn descriptors(&self, resource: &Resource) -> u32 {

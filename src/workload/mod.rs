@@ -17,6 +17,7 @@ pub use untyped::complete_untyped;
 use std::collections::BTreeMap;
 use std::fmt;
 
+use crate::Result;
 use crate::format::Format;
 use crate::sim::{self, Binding, BufferId, Device, Image, Launch, Resources};
 
@@ -70,7 +71,7 @@ impl fmt::Display for MadeUp {
 }
 
 /// Gives `launch` each input that the shader declares and it lacks. An array with one element given counts as given.
-pub fn complete(interface: &Interface, rules: &Rules, device: &mut Device, launch: &mut Launch) -> Vec<MadeUp> {
+pub fn complete(interface: &Interface, rules: &Rules, device: &mut Device, launch: &mut Launch) -> Result<Vec<MadeUp>> {
     complete_resources(interface, rules, device, &mut launch.resources)
 }
 
@@ -80,11 +81,16 @@ pub fn complete_resources(
     rules: &Rules,
     device: &mut Device,
     resources: &mut Resources,
-) -> Vec<MadeUp> {
-    let mut maker =
-        Maker { filler: Filler::new(&interface.layouts, rules), device, made: Vec::new(), pointees: [].into() };
+) -> Result<Vec<MadeUp>> {
+    let mut maker = Maker {
+        filler: Filler::new(&interface.layouts, rules),
+        device,
+        made: Vec::new(),
+        pointees: [].into(),
+        bytes: 0,
+    };
     if let Some(block) = interface.push_constants.filter(|_| resources.push_constants.is_empty()) {
-        resources.push_constants = maker.bytes(&[block], false);
+        resources.push_constants = maker.bytes(&[block], false)?;
         maker.made.push(MadeUp::PushConstants { bytes: resources.push_constants.len() });
     }
     for resource in &interface.resources {
@@ -92,11 +98,13 @@ pub fn complete_resources(
         if resources.bindings.range(element(0)..=element(u32::MAX)).next().is_none() {
             let elements = (0..rules.descriptors(resource)).map(element);
             let distinct = elements.clone().take(Rules::DISTINCT_ELEMENTS);
-            let distinct: Vec<_> = distinct.map_while(|binding| maker.resource(resource, binding)).collect();
+            let distinct = distinct.map_while(|binding| maker.resource(resource, binding).transpose());
+            let distinct: Vec<_> = distinct.collect::<Result<_>>()?;
+            maker.count(elements.len() * size_of::<(Binding, sim::Resource)>())?;
             resources.bindings.extend(elements.zip(distinct.into_iter().cycle()));
         }
     }
-    maker.made
+    Ok(maker.made)
 }
 
 /// For each location of these slots, the 32-bit format of what it holds.
@@ -112,14 +120,20 @@ struct Maker<'a> {
     made: Vec<MadeUp>,
     /// For each pointee, the buffer to which all addresses in buffers lead.
     pointees: BTreeMap<TypeId, BufferId>,
+    bytes: usize,
 }
 
 impl Maker<'_> {
+    fn count(&mut self, bytes: usize) -> Result<()> {
+        self.bytes += bytes;
+        Rules::check_total(self.bytes)
+    }
+
     /// `None` for what the simulator cannot hold.
-    fn resource(&mut self, resource: &Resource, binding: Binding) -> Option<sim::Resource> {
-        Some(match &resource.kind {
+    fn resource(&mut self, resource: &Resource, binding: Binding) -> Result<Option<sim::Resource>> {
+        Ok(Some(match &resource.kind {
             ResourceKind::Buffer { views, .. } => {
-                let bytes = self.bytes(views, true);
+                let bytes = self.bytes(views, true)?;
                 let buffer = self.device.create_buffer(bytes);
                 self.record(Some(binding), buffer, views).into()
             }
@@ -128,8 +142,13 @@ impl Maker<'_> {
                 sim::Resource::Sampler(texture::sampler(None, resource.compares))
             }
             ResourceKind::Image(ty) | ResourceKind::Combined(ty) => {
-                let (format, shape) = (ty.format_to_use(resource.compares)?, ty.shape(self.filler.rules.image_side));
-                let image = self.device.create_image(format, shape).ok()?;
+                let (Some(format), shape) =
+                    (ty.format_to_use(resource.compares), ty.shape(self.filler.rules.image_side))
+                else {
+                    return Ok(None);
+                };
+                self.count(shape.texels() * format.bytes())?;
+                let Ok(image) = self.device.create_image(format, shape) else { return Ok(None) };
                 self.device.bytes_mut(image.memory).copy_from_slice(&self.filler.texels(format, shape));
                 self.made.push(MadeUp::Image { binding, image });
                 let view = image.view(ty.view_kind());
@@ -139,8 +158,8 @@ impl Maker<'_> {
                     _ => sim::Resource::ImageAndSampler(view, texture::sampler(Some(ty), resource.compares)),
                 }
             }
-            ResourceKind::AccelerationStructure => return None,
-        })
+            ResourceKind::AccelerationStructure => return Ok(None),
+        }))
     }
 
     fn record(&mut self, binding: Option<Binding>, buffer: BufferId, views: &[TypeId]) -> BufferId {
@@ -150,20 +169,28 @@ impl Maker<'_> {
     }
 
     /// Fills a block, and the buffers that it leads to.
-    fn bytes(&mut self, views: &[TypeId], shares_targets: bool) -> Vec<u8> {
+    fn bytes(&mut self, views: &[TypeId], shares_targets: bool) -> Result<Vec<u8>> {
+        self.count(self.filler.size(views))?;
         let mut unfilled = Vec::new();
-        let bytes = self.fill(views, shares_targets, &mut unfilled);
+        let bytes = self.fill(views, shares_targets, &mut unfilled)?;
         while let Some((buffer, array)) = unfilled.pop() {
-            let contents = self.fill(&[array], true, &mut unfilled);
+            let contents = self.fill(&[array], true, &mut unfilled)?;
             self.device.bytes_mut(buffer).copy_from_slice(&contents);
         }
-        bytes
+        Ok(bytes)
     }
 
-    fn fill(&mut self, views: &[TypeId], shares_targets: bool, unfilled: &mut Vec<(BufferId, TypeId)>) -> Vec<u8> {
+    fn fill(
+        &mut self,
+        views: &[TypeId],
+        shares_targets: bool,
+        unfilled: &mut Vec<(BufferId, TypeId)>,
+    ) -> Result<Vec<u8>> {
         let (mut bytes, addresses) = self.filler.block(views);
         for (offset, array) in addresses {
-            let target = self.pointees.get(&array).copied().filter(|_| shares_targets).unwrap_or_else(|| {
+            let shared = self.pointees.get(&array).copied().filter(|_| shares_targets);
+            self.count(if shared.is_some() { 0 } else { self.filler.size(&[array]) })?;
+            let target = shared.unwrap_or_else(|| {
                 let buffer = self.device.create_buffer(vec![0; self.filler.size(&[array])]);
                 unfilled.push((buffer, array));
                 if shares_targets {
@@ -173,6 +200,6 @@ impl Maker<'_> {
             });
             bytes[offset..][..8].copy_from_slice(&self.device.address(target).to_le_bytes());
         }
-        bytes
+        Ok(bytes)
     }
 }

@@ -8,7 +8,7 @@ const FOLLOW_ADDRESS: &[u8] = include_bytes!("../../tests/cli/shaders/follow_add
 fn run(spirv: &[u8], rules: &Rules, device: &mut Device, launch: &mut Launch) -> Vec<[Vec<u8>; 2]> {
     let options = Options::default();
     let object = object::read(Compiler::new().compile(spirv, 0, &options).unwrap().object).unwrap();
-    let made = complete(&Interface::read(spirv, 0, &options).unwrap(), rules, device, launch);
+    let made = complete(&Interface::read(spirv, 0, &options).unwrap(), rules, device, launch).unwrap();
     let contents = |device: &Device| -> Vec<Vec<u8>> {
         made.iter().filter_map(MadeUp::buffer).map(|buffer| device.bytes(buffer).into()).collect()
     };

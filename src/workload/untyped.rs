@@ -3,6 +3,7 @@
 //! Every dword is a small integer: as an index or a count it is harmless, and no float takes longer than another.
 
 use super::{MadeUp, Rules};
+use crate::Result;
 use crate::object::{Argument, ArgumentKind, DescriptorKind, Foreign, Kernel};
 use crate::sim::{AddressPatch, Binding, Device, Place, Resources};
 
@@ -10,7 +11,12 @@ use crate::sim::{AddressPatch, Binding, Device, Place, Resources};
 const ELEMENT_BYTES: usize = 64;
 
 /// As [`complete`](super::complete). Another compiler's arguments count as push constants.
-pub fn complete_untyped(kernel: &Kernel, rules: &Rules, device: &mut Device, resources: &mut Resources) -> Vec<MadeUp> {
+pub fn complete_untyped(
+    kernel: &Kernel,
+    rules: &Rules,
+    device: &mut Device,
+    resources: &mut Resources,
+) -> Result<Vec<MadeUp>> {
     let (mut random, mut made) = (fastrand::Rng::with_seed(rules.seed), Vec::new());
     if resources.push_constants.is_empty() {
         for &Argument { offset, size, kind } in
@@ -34,29 +40,30 @@ pub fn complete_untyped(kernel: &Kernel, rules: &Rules, device: &mut Device, res
     }
 
     let bytes = rules.array_length.saturating_mul(ELEMENT_BYTES).max(rules.array_bytes).min(Rules::MOST_BYTES);
-    let mut make = |binding: Option<Binding>| {
+    let mut make = |binding: Option<Binding>| -> Result<_> {
+        Rules::check_total((made.len() + 1) * bytes)?;
         let buffer = device
             .create_buffer((0..bytes / 4).flat_map(|_| random.u32(rules.integers.clone()).to_le_bytes()).collect());
         made.push(MadeUp::Buffer { binding, buffer, bytes, views: Vec::new() });
-        buffer
+        Ok(buffer)
     };
     for &Argument { offset, kind, .. } in &kernel.arguments {
         match kind {
             ArgumentKind::Foreign(Foreign::Address) => {
                 let (place, offset) = (Place::PushConstants, offset as usize);
                 if !resources.addresses.iter().any(|given| (given.place, given.offset) == (place, offset)) {
-                    resources.addresses.push(AddressPatch { place, offset, target: make(None) });
+                    resources.addresses.push(AddressPatch { place, offset, target: make(None)? });
                 }
             }
             ArgumentKind::Descriptor { kind: DescriptorKind::Buffer, set, binding }
             | ArgumentKind::Table { kind: DescriptorKind::Buffer, set, binding, .. } => {
                 let first = Binding { set, binding, index: 0 };
                 if resources.bindings.range(first..=Binding { index: u32::MAX, ..first }).next().is_none() {
-                    resources.bindings.insert(first, make(Some(first)).into());
+                    resources.bindings.insert(first, make(Some(first))?.into());
                 }
             }
             _ => {}
         }
     }
-    made
+    Ok(made)
 }

@@ -39,7 +39,8 @@ pub fn listing(kernel: &Kernel, code: &[u32], lines: &SourceLines) -> Result<Str
         };
         writeln!(text, "; kernarg {offset:#x}, {size} bytes: {meaning}")?;
     }
-    for (sgpr, data) in (kernel.stage.first_user_sgpr()..).zip(&kernel.graphics.user_data) {
+    let user_data = (kernel.stage.first_user_sgpr()..).zip(&kernel.graphics.user_data);
+    for (sgpr, data) in user_data.filter(|sgpr| *sgpr.1 != wavesmith::object::UserData::Unused) {
         writeln!(text, "; s{sgpr}: {data:?}")?;
     }
     for (index, varying) in kernel.graphics.varyings.iter().enumerate() {

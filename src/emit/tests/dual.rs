@@ -22,3 +22,14 @@ fn before_rdna4_sources_in_the_same_place_must_differ_in_parity() {
 fn exchanging_sources_can_part_their_parities() {
     assert_eq!(pairs("v_add_f32 v8 v0 v5; v_lshlrev_b32 v9 v2 v7"), [true; 3]);
 }
+
+#[test]
+fn sources_of_like_parity_pair_once_no_vector_instruction_can_be_computing_them() {
+    let after = |before: &str| pairs(&format!("{before}; v_cndmask_b32 v8 v0 v4 vcc; v_lshlrev_b32 v9 v2 v5"))[0];
+    assert!(after("ds_load_b128 v0 v20"));
+    assert!(!after("ds_load_b64 v0 v20"));
+    assert!(!after("ds_load_b128 v0 v20; v_mul_lo_u32 v2 v20 v20"));
+    assert!(after("v_mul_lo_u32 v2 v20 v20; 16 * v_mul_lo_u32 v21 v20 v20"));
+    assert!(!after("v_mul_lo_u32 v2 v20 v20; 15 * v_mul_lo_u32 v21 v20 v20"));
+    assert!(!after("16 * v_mul_lo_u32 v21 v20 v20; v_add_f64 v1 v20 v20"));
+}

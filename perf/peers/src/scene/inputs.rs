@@ -124,7 +124,8 @@ impl Inputs {
             parameters: Vec::new(),
         };
         for (owner, interface) in interfaces.iter().enumerate() {
-            for made in workload::complete_resources(interface, rules, &mut inputs.device, &mut inputs.resources) {
+            let made = workload::complete_resources(interface, rules, &mut inputs.device, &mut inputs.resources);
+            for made in made.expect("the inputs of a real shader are small") {
                 let (block, first) = (inputs.made.len(), inputs.parameters.len());
                 let view = match &made {
                     MadeUp::PushConstants { .. } => interface.push_constants,

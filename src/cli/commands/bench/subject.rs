@@ -95,7 +95,7 @@ fn dispatch(
     args: &Args,
     object: &CodeObject,
     source: &SourceLines,
-    complete: impl FnOnce(&Rules, &mut Device, &mut Launch) -> Vec<MadeUp>,
+    complete: impl FnOnce(&Rules, &mut Device, &mut Launch) -> wavesmith::Result<Vec<MadeUp>>,
 ) -> Result<(Vec<String>, Vec<Run>)> {
     let (stage, size) = (object.kernel.stage, object.kernel.workgroup_size);
     ensure!(stage == Stage::Compute, "a {} shader needs a draw: time it in an Amber script", stage.name());
@@ -107,7 +107,7 @@ fn dispatch(
     let invocations = launch.groups.into_iter().chain(size).fold(1, u32::saturating_mul) as usize;
     let rules =
         Rules { seed: args.seed, array_length: invocations.max(Rules::default().array_length), ..Rules::default() };
-    let made_up: Vec<_> = complete(&rules, &mut device, &mut launch).iter().map(MadeUp::to_string).collect();
+    let made_up: Vec<_> = complete(&rules, &mut device, &mut launch)?.iter().map(MadeUp::to_string).collect();
     let (outcome, timings) =
         timing::measure(&mut device, args.timing_options(), |device| device.launch(object, &launch));
     let context =

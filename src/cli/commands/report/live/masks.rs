@@ -24,14 +24,13 @@ pub enum Step {
     Save { dst: Reg, table: u8, source: Reg },
 }
 
-const ALL_ONES: Reg = Reg(193);
 const OR: u8 = 0b1110;
 
 impl Bits {
     pub fn get(self, reg: Reg) -> Option<bool> {
         match reg {
             Reg::ZERO | Reg::NULL | Reg::NONE => Some(false),
-            ALL_ONES => Some(true),
+            Reg::ONES => Some(true),
             _ => (reg.is_scalar() && self.known >> reg.0 & 1 != 0).then(|| self.ones >> reg.0 & 1 != 0),
         }
     }
@@ -108,7 +107,7 @@ impl Step {
 
     /// Whether it switches every lane on, for an operation across the wave.
     pub fn borrows_lanes(self) -> bool {
-        matches!(self, Self::Save { table: OR, source: ALL_ONES, .. })
+        matches!(self, Self::Save { table: OR, source: Reg::ONES, .. })
     }
 
     /// Appends what `inst` does to scalar registers.
