@@ -49,6 +49,12 @@ pub struct Scalar {
     pub bytes: usize,
 }
 
+/// As Amber does. Khronos' scripts expect results of such inputs.
+fn truncate_to_half(value: f32) -> f16 {
+    const DROPPED_BITS: u32 = (1 << (f32::MANTISSA_DIGITS - f16::MANTISSA_DIGITS)) - 1;
+    f16::from_f32(f32::from_bits(value.to_bits() & !DROPPED_BITS))
+}
+
 impl Scalar {
     pub fn is_float(self) -> bool {
         self.numeric == Numeric::Float
@@ -70,7 +76,7 @@ impl Scalar {
     /// An integer keeps its low bits, as in Amber.
     pub fn write(self, value: Number, bytes: &mut [u8]) {
         let bits = match (self.numeric, self.bytes, value) {
-            (Numeric::Float, 2, _) => f16::from_f64(value.to_f64()).to_bits().into(),
+            (Numeric::Float, 2, _) => truncate_to_half(value.to_f64() as f32).to_bits().into(),
             (Numeric::Float, 4, _) => (value.to_f64() as f32).to_bits().into(),
             (Numeric::Float, ..) => value.to_f64().to_bits(),
             (.., Number::Int(value)) => value as u64,
@@ -79,8 +85,15 @@ impl Scalar {
         bytes[..self.bytes].copy_from_slice(&bits.to_le_bytes()[..self.bytes]);
     }
 
-    /// The value as this type holds it.
-    pub fn convert(self, value: Number) -> Number {
+    /// What to compare `found` with: the value as this type holds it.
+    pub fn expected(self, value: Number, found: Number) -> Number {
+        let written = self.convert(value);
+        // A half that was printed with few digits is the one nearest to them.
+        let is_half = self.is_float() && self.bytes == 2;
+        if is_half && written != found { Number::Float(f16::from_f64(value.to_f64()).into()) } else { written }
+    }
+
+    fn convert(self, value: Number) -> Number {
         let mut bytes = [0; 8];
         self.write(value, &mut bytes);
         self.read(&bytes)

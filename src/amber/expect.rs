@@ -139,7 +139,8 @@ impl Filled<'_> {
             if offset + scalar.bytes > bytes.len() {
                 return Err(format!("byte {offset} is past the {} bytes of {name}", bytes.len()));
             }
-            let (found, expected) = (scalar.read(&bytes[offset..]), scalar.convert(value));
+            let found = scalar.read(&bytes[offset..]);
+            let expected = scalar.expected(value, found);
             if !comparator.holds(found, expected, tolerance) {
                 let within = tolerance.map(|tolerance| format!(" within {tolerance}")).unwrap_or_default();
                 let words = comparator.words();

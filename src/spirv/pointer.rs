@@ -204,7 +204,7 @@ impl Translator<'_> {
             pointer.base = self.b.binary(Op::Add, pointer.base, distance);
             return Ok(());
         }
-        let mut index = self.index(index)?;
+        let mut index = self.index_or_step(index, may_be_negative)?;
         if let Some(length) = length.filter(|_| pointer.counts_scalars()) {
             // No index may reach another variable. The bound also tells which elements it cannot choose.
             index = self.b.with_constant(Op::UMin, index, length.saturating_sub(1).into());
@@ -278,7 +278,7 @@ impl Translator<'_> {
         if let (SpirvOp::PtrAccessChain | SpirvOp::InBoundsPtrAccessChain, [element, rest @ ..]) = (inst.op, indices) {
             ensure!(!pointer.counts_scalars(), Invalid, "a pointer to a private variable is stepped");
             if pointer.root == Root::Buffer && self.t.types[pointer.pointee].is_block {
-                let index = self.index(*element)?;
+                let index = self.index_or_step(*element, true)?;
                 let distance = self.b.with_constant(Op::Mul, index, DESCRIPTOR_BYTES.into());
                 let distance = self.b.widen(distance, true);
                 pointer.base = self.b.binary(Op::Add, pointer.base, distance);

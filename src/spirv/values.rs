@@ -185,8 +185,18 @@ impl Translator<'_> {
     /// An integer of any width, in 32 bits.
     #[inline]
     pub(super) fn index(&mut self, id: u32) -> Result<Value> {
+        self.index_or_step(id, false)
+    }
+
+    /// A step from a pointer has a sign, whatever its type says.
+    #[inline]
+    pub(super) fn index_or_step(&mut self, id: u32, is_step: bool) -> Result<Value> {
         let (value, scalar) = self.scalar(id, Class::Int)?;
-        Ok(if scalar.width == 32 { value } else { self.b.resize(value, scalar.width, scalar.signed, Type::B32) })
+        Ok(if scalar.width == 32 {
+            value
+        } else {
+            self.b.resize(value, scalar.width, scalar.signed || is_step, Type::B32)
+        })
     }
 
     pub(super) fn constant_integer(&mut self, id: u32) -> Result<u64> {
@@ -205,6 +215,8 @@ impl Translator<'_> {
 
 pub fn allows_all_rewrites(fast_math_mode: u32) -> bool {
     use spirv::FPFastMathMode as Mode;
-    let needed = Mode::NOT_NAN | Mode::NOT_INF | Mode::NSZ | Mode::ALLOW_CONTRACT;
+    let ignores_specials = Mode::NOT_NAN | Mode::NOT_INF | Mode::NSZ;
+    let needed =
+        ignores_specials | Mode::ALLOW_RECIP | Mode::ALLOW_CONTRACT | Mode::ALLOW_REASSOC | Mode::ALLOW_TRANSFORM;
     Mode::from_bits_retain(fast_math_mode).contains(needed)
 }

@@ -26,6 +26,15 @@ fn pass(flags: &str) {
 }
 
 #[test]
+fn the_conformance_cases_in_amberscript_pass_without_their_checker() {
+    let mut scripts = shared::files(&shared::path("conformance/cases"), "amber");
+    scripts.retain(|script| std::fs::read(script).unwrap().trim_ascii_start().starts_with(b"#!amber"));
+    assert!(scripts.len() > 100);
+    let output = Command::new(WAVESMITH).arg("run").args(&scripts).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+#[test]
 fn in_wave32() {
     pass("--wave 32");
 }
