@@ -49,6 +49,11 @@ impl Origins {
         self.positions.resize(length, origin);
     }
 
+    /// The item that lay so far after `place` is now there.
+    pub fn move_back(&mut self, place: usize, distance: usize) {
+        self.positions.get_mut(place..=place + distance).into_iter().for_each(|items| items.rotate_right(1));
+    }
+
     pub fn remove(&mut self, item: usize) {
         if item < self.positions.len() {
             self.positions.remove(item);

@@ -1,7 +1,12 @@
-//! Makes dual-issue pairs of neighbouring vector instructions, where their registers allow it.
+//! Makes dual-issue pairs of nearby vector instructions, where their registers allow it.
 
+use super::Code;
 use super::branches::Span;
+use super::operands::is_narrow;
 use crate::isa::{Features, Flags, Generation, Inst, Mods, Op, Reg, Traits, WaveSize, can_be_x, can_pair};
+
+/// How far on a partner is looked for. The scheduler has put one next in line, but its registers may not suit.
+const REACH: usize = 5;
 
 /// RDNA4 has the short dot product only as a half.
 #[cold]
@@ -72,22 +77,52 @@ fn pair(earlier: &[Inst], first: &Inst, second: &Inst, generation: Generation) -
     with_x(x).or_else(|| with_x(commuted(x)?))
 }
 
+/// Whether a half may go before a vector instruction that can be passed.
+#[inline]
+fn is_independent(half: &Inst, other: &Inst) -> bool {
+    let is_written = |&source: &Reg| source != Reg::NONE && (source == other.dst || source == other.sdst);
+    other.dst != half.dst && !other.src.contains(&half.dst) && !half.src.iter().any(is_written)
+}
+
+/// For the first of `insts`: how far on its partner lies, and the pair.
+#[inline]
+fn find_partner(earlier: &[Inst], insts: &[Inst], generation: Generation) -> Option<(usize, [Inst; 2])> {
+    for (distance, inst) in insts.iter().enumerate().take(REACH + 1).skip(1) {
+        // It should not come to wait for a result, which would hold up the first too.
+        let is_ready = || earlier.iter().rev().take(2).all(|other| !inst.src.contains(&other.dst));
+        let can_move = || distance == 1 || insts[1..distance].iter().all(|it| is_independent(inst, it)) && is_ready();
+        if can_be_half(inst)
+            && can_move()
+            && let Some(pair) = pair(earlier, &insts[0], inst, generation)
+        {
+            return Some((distance, pair));
+        }
+        if !(inst.op.is_valu() && is_narrow(inst, WaveSize::W32)) {
+            break;
+        }
+    }
+    None
+}
+
 /// Marks the first of each pair. It is X, unless it may only be Y.
-pub(super) fn pair_up(insts: &mut [Inst], spans: &[Span], generation: Generation) {
+pub(super) fn pair_up(code: &mut Code, spans: &[Span]) {
+    let generation = code.machine.generation;
     for span in spans {
-        let (insts, mut is_waiting) = (&mut insts[span.insts()], false);
-        for index in 0..insts.len() {
-            let follows = std::mem::replace(&mut is_waiting, can_be_half(&insts[index]));
-            let Some([x, y]) = (follows && is_waiting)
-                .then(|| pair(&insts[..index - 1], &insts[index - 1], &insts[index], generation))
-                .flatten()
-            else {
-                continue;
-            };
+        let (insts, mut index) = (&mut code.insts[span.insts()], 0);
+        while index + 1 < insts.len() {
+            let (earlier, rest) = insts.split_at(index);
+            index += 1;
+            let partner = can_be_half(&rest[0]).then(|| find_partner(earlier, rest, generation));
+            let Some((distance, [x, y])) = partner.flatten() else { continue };
             // The analyses go by the order of the program, in which the second may overwrite a source of the first.
-            let (mut first, second) = if x.dst == insts[index].dst { (y, x) } else { (x, y) };
+            let (mut first, second) = if x.dst == rest[0].dst { (x, y) } else { (y, x) };
             first.mods.flags = Flags::DUAL;
-            (insts[index - 1], insts[index], is_waiting) = (first, second, false);
+            if distance > 1 {
+                insts[index..index + distance].rotate_right(1);
+                code.origins.move_back(span.insts().start + index, distance - 1);
+            }
+            (insts[index - 1], insts[index]) = (first, second);
+            index += 1;
         }
     }
 }

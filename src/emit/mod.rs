@@ -57,7 +57,7 @@ impl Emitter {
     /// For wave32, after the branches. It is optional.
     #[inline(never)]
     pub fn pair_up(&mut self, code: &mut Code) {
-        dual::pair_up(&mut code.insts, &self.layout.spans, code.machine.generation);
+        dual::pair_up(code, &self.layout.spans);
     }
 
     #[inline(never)]

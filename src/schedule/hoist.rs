@@ -6,8 +6,8 @@ use bumpalo::collections::Vec as BumpVec;
 use super::node::{Facts, Node, Nodes, Origin, Unit};
 use super::{Pressure, difference, pressure_of, sum};
 use crate::arena::Handle;
-use crate::isa::Flags;
-use crate::mir::{OperandFlags, Program};
+use crate::isa::{Action, Flags, Format};
+use crate::mir::{Inst, Operand, OperandFlags, Program};
 
 /// How many instructions a load may pass to join an earlier one, and how many it passes where it finds none.
 fn reach(unit: Unit) -> [usize; 2] {
@@ -33,6 +33,22 @@ pub struct Hoister<'a> {
     moving: BumpVec<'a, Node>,
 }
 
+/// Whether all lanes load from and store to one buffer at the same offset, but for immediates that keep the two apart.
+fn are_apart(program: &Program, load: Inst, store: Inst) -> bool {
+    let [loading, storing] = [load, store].map(|inst| program.insts.shape[inst]);
+    let (address, stored) = (program.operands(loading.uses()), program.operands(storing.uses()));
+    let is_plain = |&inst: &Inst| {
+        let info = program.insts.op[inst].info();
+        info.format == Format::Mubuf && matches!(info.action, Action::Move(_))
+    };
+    let is_same = |(a, b): (&Operand, &Operand)| (a.kind, a.value) == (b.kind, b.value);
+    let [from, to] = [load, store].map(|inst| program.insts.mods[inst].imm);
+    matches!(address, [_, Operand::NONE, _])
+        && [load, store].iter().all(is_plain)
+        && address.iter().zip(stored).all(is_same)
+        && (from + 4 * i32::from(loading.defs) <= to || to + 4 * (stored.len() - address.len()) as i32 <= from)
+}
+
 /// Whether a load must stay after an instruction whose result it does not need.
 fn is_held_by(program: &Program, load: &Node, other: &Node) -> bool {
     match other.unit {
@@ -41,7 +57,9 @@ fn is_held_by(program: &Program, load: &Node, other: &Node) -> bool {
         Unit::Output => {
             let is_lds = program.insts.op[other.inst].is_lds();
             let first_def = program.operands[program.insts.shape[load.inst].first as usize];
-            load.unit == if is_lds { Unit::Lds } else { Unit::VectorLoad } && !first_def.has(OperandFlags::STEADY)
+            load.unit == if is_lds { Unit::Lds } else { Unit::VectorLoad }
+                && !first_def.has(OperandFlags::STEADY)
+                && !are_apart(program, load.inst, other.inst)
         }
         // It could wait for an earlier load, and then the other one would be held up.
         unit if unit == load.unit => {

@@ -33,3 +33,21 @@ fn sources_of_like_parity_pair_once_no_vector_instruction_can_be_computing_them(
     assert!(!after("v_mul_lo_u32 v2 v20 v20; 15 * v_mul_lo_u32 v21 v20 v20"));
     assert!(!after("16 * v_mul_lo_u32 v21 v20 v20; v_add_f64 v1 v20 v20"));
 }
+
+#[test]
+fn a_partner_passes_only_what_it_is_independent_of() {
+    let across = |between: &str| pairs(&format!("v_add_f32 v8 v0 v4; {between}; v_cndmask_b32 v9 v1 v5 vcc"));
+    assert_eq!(across("4 * v_floor_f32 v20 v8"), [true; 3]);
+    for between in [
+        "5 * v_floor_f32 v20 v8",
+        "v_floor_f32 v1 v20",
+        "v_floor_f32 v9 v20",
+        "v_floor_f32 v20 v9",
+        "v_cmp_lt_f32 vcc v20 v21",
+        "v_cmpx_lt_f32 v20 v21",
+        "v_add_f64 v0 v20 v20",
+        "s_mov_b32 exec s0",
+    ] {
+        assert_eq!(across(between), [false; 3], "{between}");
+    }
+}
