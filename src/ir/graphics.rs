@@ -159,3 +159,6 @@ pub const ALLOCATION_REQUEST: u64 = 0xff;
 
 /// Marks the last export of its kind, in an `Export`'s immediate.
 pub const EXPORT_DONE: u64 = 1 << 8;
+
+/// The immediate of a `ReadFirst` whose lane the shader can see, so that helper lanes must take part.
+pub const WITH_HELPERS: u64 = 1;

@@ -12,7 +12,8 @@ mod print;
 mod verify;
 
 pub use graphics::{
-    ALLOCATION_REQUEST, Attribute, EXPORT_DONE, ImageAccess, ImageFlags, ImageKind, cube, derivative, pack,
+    ALLOCATION_REQUEST, Attribute, EXPORT_DONE, ImageAccess, ImageFlags, ImageKind, WITH_HELPERS, cube, derivative,
+    pack,
 };
 pub use op::{OP_COUNT, Op, Traits};
 #[cfg(any(test, fuzzing))]

@@ -126,6 +126,28 @@ pub struct FragmentState {
 
 impl FragmentState {
     pub const MOST_TARGETS: usize = 8;
+
+    pub fn depth_format(&self, generation: Generation) -> ExportFormat {
+        // With a depth export, RDNA3 and later take the alpha for the coverage from there.
+        let has_alpha = generation != Generation::Rdna2 && self.targets[0].channels & 8 != 0;
+        match self.flags {
+            flags if flags.contains(FragmentFlags::WRITES_SAMPLE_MASK) => ExportFormat::Abgr32,
+            flags if flags.contains(FragmentFlags::WRITES_STENCIL) && has_alpha => ExportFormat::Abgr32,
+            flags if flags.contains(FragmentFlags::WRITES_STENCIL) => ExportFormat::Gr32,
+            flags if flags.contains(FragmentFlags::WRITES_DEPTH) && has_alpha => ExportFormat::Ar32,
+            flags if flags.contains(FragmentFlags::WRITES_DEPTH) => ExportFormat::R32,
+            _ => ExportFormat::Zero,
+        }
+    }
+
+    /// The dword of the depth export that repeats the first colour's alpha.
+    pub fn alpha_in_depth_export(&self, generation: Generation) -> Option<usize> {
+        match self.depth_format(generation) {
+            ExportFormat::Ar32 => Some(1),
+            ExportFormat::Abgr32 if generation != Generation::Rdna2 && self.targets[0].channels & 8 != 0 => Some(3),
+            _ => None,
+        }
+    }
 }
 
 bitflags::bitflags! {

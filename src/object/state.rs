@@ -85,7 +85,7 @@ pub(super) fn settings(kernel: &Kernel, code_bytes: usize) -> Settings {
         settings.extend(vertex_settings(graphics, is_wave32, generation));
     } else {
         settings.push((SPI_SHADER_PGM_RSRC4_PS, PS_CU_EN.with(u16::MAX) | PS_INST_PREF_SIZE.with(lines)));
-        settings.extend(fragment_settings(graphics, is_wave32));
+        settings.extend(fragment_settings(graphics, is_wave32, generation));
         for (index, varying) in (0..).zip(&graphics.varyings) {
             settings.push((SPI_PS_INPUT_CNTL_0 + index, varying.input_control(Some(index))));
         }
@@ -143,14 +143,9 @@ fn vertex_settings(graphics: &Graphics, is_wave32: bool, generation: Generation)
     ]
 }
 
-fn fragment_settings(graphics: &Graphics, is_wave32: bool) -> [(u32, u32); 9] {
+fn fragment_settings(graphics: &Graphics, is_wave32: bool, generation: Generation) -> [(u32, u32); 9] {
     let FragmentState { inputs, targets, flags, depth_change } = graphics.fragment;
-    let depth_format = match flags {
-        _ if flags.contains(FragmentFlags::WRITES_SAMPLE_MASK) => ExportFormat::Abgr32,
-        _ if flags.contains(FragmentFlags::WRITES_STENCIL) => ExportFormat::Gr32,
-        _ if flags.contains(FragmentFlags::WRITES_DEPTH) => ExportFormat::R32,
-        _ => ExportFormat::Zero,
-    };
+    let depth_format = graphics.fragment.depth_format(generation);
     // The formats close up, as the exports do. The masks keep their places, and so say where each export goes.
     let (mut formats, mut masks) = (0, 0);
     for (index, target) in targets.iter().enumerate().rev().filter(|(_, target)| target.format != ExportFormat::Zero) {

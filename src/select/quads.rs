@@ -7,7 +7,7 @@ use super::Selector;
 use super::boolean::{AND, AND_NOT, MOVE};
 use super::cross_lane::ALL_ROWS;
 use super::source::Source;
-use crate::ir::{Attribute, Op as Ir, Space, Traits, Value, derivative};
+use crate::ir::{Attribute, Op as Ir, Space, Traits, Value, WITH_HELPERS, derivative};
 use crate::isa::{Mods, Op, Reg};
 use crate::mir::{Class, Operand, OperandFlags};
 use crate::object::{FragmentFlags, Meaning, Varying};
@@ -56,7 +56,9 @@ impl Quads {
                 Ir::ImageRead => func.image_access(value).needs_quads(),
                 _ => false,
             };
-            if reads_quad || matches!(op, Ir::Ballot | Ir::Elect | Ir::Shuffle | Ir::ShuffleXor | Ir::Scan) {
+            let sees_lanes = matches!(op, Ir::Ballot | Ir::Elect | Ir::Shuffle | Ir::ShuffleXor | Ir::Scan)
+                || op == Ir::ReadFirst && func.imm[value] == WITH_HELPERS;
+            if reads_quad || sees_lanes {
                 quads.last_derivative = if reads_quad { value } else { quads.last_derivative };
                 (quads.last_need, quads.departure) = (value, NONE);
             } else if matches!(op, Ir::ImageRead | Ir::Loop)

@@ -83,6 +83,20 @@ fn unary(b: &mut Builder, op: Op, x: Value) -> Value {
     if op == Op::FNeg { b.change_sign(op, x) } else { b.unary(op, x) }
 }
 
+/// Whether [`compute`] can give such a result of such a first operand.
+#[inline(always)]
+fn suits(op: SpirvOp, from: Scalar, to: Scalar) -> bool {
+    use SpirvOp::*;
+    match op {
+        IsNan | IsInf => to.class == Class::Bool,
+        ConvertUToF | ConvertSToF => to.class == Class::Float,
+        ConvertFToU | ConvertFToS => to.class == Class::Int,
+        QuantizeToF16 => from.width == 32,
+        FmaKHR => to.ir == from.ir,
+        _ => to.class == from.class,
+    }
+}
+
 /// Shift counts and bit positions arrive in 32 bits.
 fn compute(b: &mut Builder, op: SpirvOp, [x, y, z, w]: [Value; 4], from: Scalar, to: Scalar) -> Value {
     use SpirvOp::*;
@@ -196,6 +210,9 @@ impl Translator<'_> {
             *operand = self.elementwise_operand(inst.word(2 + index), class, count)?;
             ensure!(index >= alike || operand.1.width == from.width, Invalid, "the operands differ in width");
         }
+        if matches!(form, Form::Other(..)) {
+            ensure!(suits(inst.op, from, to), Invalid, "the result does not have its declared type");
+        }
         let truncates = self.choose_rounding(inst, class, to)?;
         let mark = self.mark();
         for index in 0..count {
@@ -271,14 +288,8 @@ impl Translator<'_> {
         from: Scalar,
         to: Scalar,
     ) -> Result<Scalars> {
-        use SpirvOp::*;
         let (class, form) = form(inst.op).ok_or_else(|| unsupported(inst.op))?;
-        let changes_class = matches!(inst.op, ConvertFToS | ConvertFToU | ConvertSToF | ConvertUToF);
-        ensure!(
-            from.class == class && (to.class != class) == changes_class,
-            Invalid,
-            "the components have the wrong type"
-        );
+        ensure!(from.class == class && suits(inst.op, from, to), Invalid, "the components have the wrong type");
         let truncates = self.choose_rounding(inst, class, to)?;
         let results = xs.iter().zip(ys).map(|(&x, &y)| match form {
             Form::Unary(op) => unary(self.b, op, x),

@@ -7,6 +7,7 @@ use super::values::Scalars;
 use crate::Result;
 use crate::error::error;
 use crate::ir::{Input, Op, Relation, Type, Value};
+use crate::isa::Generation;
 use crate::object::{ArgumentKind, FragmentFlags, Stage};
 
 const POSITION: [Input; 4] = [Input::PositionX, Input::PositionY, Input::PositionZ, Input::PositionW];
@@ -63,7 +64,7 @@ impl Translator<'_> {
 
     pub(super) fn layer(&mut self) -> Value {
         let ancillary = self.b.input(Input::Ancillary);
-        self.b.bit_field(ancillary, 16, 13, false)
+        self.b.bit_field(ancillary, 16, if self.b.env.generation == Generation::Rdna4 { 14 } else { 13 }, false)
     }
 
     fn sample_id(&mut self) -> Value {

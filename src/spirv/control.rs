@@ -224,7 +224,9 @@ impl Translator<'_> {
             condition = self.b.boolean(false);
         }
         self.b.open_if(condition);
-        let outer = self.claim(merge);
+        // A block that a break or a continue leads to must stay one, for the constructs inside.
+        let outer =
+            if self.jump_label(merge).is_some() { self.t.outline.blocks[merge].frame } else { self.claim(merge) };
         self.t.frames.push(Frame::If { merge, outer, second_arm: Some((block, targets[1])) });
         Ok(if self.b.is_reachable() { Next::Edge(block, targets[0]) } else { Next::Finish })
     }

@@ -81,16 +81,8 @@ impl Translator<'_> {
     pub(super) fn fragment_input(&mut self, port: usize, offset: u32) -> Result<Value> {
         let Port { scalar, place, .. } = self.t.ports[port];
         let component = place.component + offset;
-        let meaning = match place.built_in {
-            None => Meaning::Location((place.location + component / 4) as u8),
-            Some(built_in) => match meaning(built_in, component) {
-                Some(meaning) => meaning,
-                None => {
-                    let value = self.built_in(built_in as u32)?.get(component as usize).copied();
-                    return value.ok_or_else(|| error!(Invalid, "a built-in has the wrong type"));
-                }
-            },
-        };
+        let varying = place.built_in.and_then(|built_in| meaning(built_in, component));
+        let meaning = varying.unwrap_or(Meaning::Location((place.location + component / 4) as u8));
         let flat = place.flat || scalar.class != Class::Float || scalar.width == 64;
         let attribute = |vertex| Attribute { meaning, component: component as u8 % 4, flat, vertex }.imm();
         if flat {
@@ -275,13 +267,20 @@ impl Translator<'_> {
         }
         let written = self.defined_mask(tested);
         self.kernel.graphics.fragment.flags |= FragmentFlags::from_bits_retain(written);
-        exports.extend((written != 0).then_some((tested, export::DEPTH as u8)));
+
         let mut next_target = export::MRT0 as u8..;
         for location in 0..most {
             if let Some((target, dwords)) = self.color(location as u32)? {
                 self.kernel.graphics.fragment.targets[location] = target;
                 exports.extend(next_target.next().map(|number| (dwords, number)));
             }
+        }
+        if written != 0 {
+            let state = self.kernel.graphics.fragment;
+            if let Some(dword) = state.alpha_in_depth_export(self.b.env.generation) {
+                tested[dword] = self.output(None, 0)[3];
+            }
+            exports.insert(0, (tested, export::DEPTH as u8));
         }
         // Even with nothing to give, it marks the end of the lanes that are not discarded.
         let (last, target) = exports.pop().unwrap_or(([undefined; 4], export::MRT0 as u8));

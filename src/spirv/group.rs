@@ -8,7 +8,7 @@ use super::words::Inst;
 use super::{Translator, unsupported};
 use crate::Result;
 use crate::error::{ensure, error};
-use crate::ir::{Op, Relation, Scan, ScanKind, Type, Value};
+use crate::ir::{Op, Relation, Scan, ScanKind, Type, Value, WITH_HELPERS};
 
 const NONE: Value = Value::NONE;
 
@@ -171,7 +171,10 @@ impl Translator<'_> {
         use SpirvOp::*;
         let (values, _) = self.numbers_or_booleans(inst.word(0))?;
         if inst.op == GroupNonUniformBroadcastFirst {
-            return Ok(values.into_iter().map(|value| self.b.exchange(Op::ReadFirst, value, NONE, 0)).collect());
+            return Ok(values
+                .into_iter()
+                .map(|value| self.b.exchange(Op::ReadFirst, value, NONE, WITH_HELPERS))
+                .collect());
         }
         let (given, own) = (self.index(inst.word(1))?, self.b.lane());
         let lane = match inst.op {

@@ -53,7 +53,7 @@ impl Extras {
         let (mut extras, mut words) = (Self::default(), words.iter().copied());
         let mask = Mask::from_bits_retain(words.next().unwrap_or(0));
         let mut take = |flags: Mask| match mask.intersects(flags) {
-            true => words.next().ok_or_else(|| error!(Invalid, "an image operand is missing")),
+            true => words.next().filter(|&id| id != 0).ok_or_else(|| error!(Invalid, "an image operand is missing")),
             false => Ok(0),
         };
         (extras.bias, extras.level) = (take(Mask::BIAS)?, take(Mask::LOD)?);
@@ -265,7 +265,10 @@ impl Translator<'_> {
     fn sample(&mut self, inst: Inst, bound: Bound) -> Result<Scalars> {
         use SpirvOp::*;
         let (ty, op) = (bound.ty, inst.op as u32);
-        let can_sample = bound.sampler != NONE && !ty.is_storage && !ty.is_multisampled && ty.dim != Dim::DimBuffer;
+        let can_sample = bound.sampler != NONE
+            && !ty.is_storage
+            && !ty.is_multisampled
+            && !matches!(ty.dim, Dim::DimBuffer | Dim::DimSubpassData);
         ensure!(can_sample, Invalid, "id {} cannot be sampled", inst.word(2));
         let is_projective = (ImageSampleProjImplicitLod as u32..=ImageSampleProjDrefExplicitLod as u32).contains(&op);
         let compares = matches!(inst.op, ImageSampleDrefImplicitLod | ImageSampleDrefExplicitLod | ImageDrefGather)
@@ -281,7 +284,7 @@ impl Translator<'_> {
         let (axes, has_layer) = (ty.axes(), ty.is_arrayed && kind != ImageKind::LevelQuery);
         let count = axes + usize::from(has_layer) + usize::from(is_projective);
         let mut coordinates = self.numbers(inst.word(3), Class::Float, count)?;
-        let mut reference = self.optional_float(if compares { inst.word(4) } else { 0 })?;
+        let mut reference = if compares { Some(self.numbers(inst.word(4), Class::Float, 1)?[0]) } else { None };
         if is_projective && let Some(divisor) = coordinates.pop() {
             coordinates[..axes].iter_mut().chain(&mut reference).for_each(|x| *x = self.b.divide_floats(*x, divisor));
         }

@@ -1,4 +1,4 @@
-//! The inputs and outputs of vertex and fragment shaders.
+//! The inputs and outputs of vertex and fragment shaders, and blocks of built-ins in any stage.
 //!
 //! Each becomes a private variable. The inputs are filled where the shader starts, while all quads are whole, and the
 //! outputs are read where it ends.
@@ -62,11 +62,15 @@ impl Translator<'_> {
             let inst = Inst::read(self.words, at as usize)?;
             let ty = self.result_type(inst)?;
             let (class, pointee) = self.pointer_type(ty)?;
-            if !matches!(class, StorageClass::Input | StorageClass::Output) {
+            let is_port = match self.kernel.stage {
+                Stage::Compute => class == StorageClass::Input && self.t.types[pointee].is_block,
+                _ => matches!(class, StorageClass::Input | StorageClass::Output),
+            };
+            if !is_port {
                 continue;
             }
             let (mut place, is_input) = (self.decorate(Place::default(), id, WHOLE)?, class == StorageClass::Input);
-            if is_input && place.built_in.is_some_and(|built_in| super::fragment::meaning(built_in, 0).is_none()) {
+            if is_input && place.built_in.is_some_and(|built_in| !self.is_varying(built_in)) {
                 continue;
             }
             let scalars = self.t.ports.len().saturating_add(self.t.types[pointee].components as usize);
@@ -88,6 +92,11 @@ impl Translator<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Whether a built-in input comes from the stage before.
+    fn is_varying(&self, built_in: BuiltIn) -> bool {
+        self.kernel.stage == Stage::Fragment && super::fragment::meaning(built_in, 0).is_some()
     }
 
     fn decorate(&mut self, mut place: Place, id: u32, member: u32) -> Result<Place> {
@@ -154,8 +163,13 @@ impl Translator<'_> {
     fn fill_input(&mut self, index: usize) -> Result<()> {
         let Port { slot, scalar, place, .. } = self.t.ports[index];
         let mut dword = |offset| match self.kernel.stage {
+            _ if let Some(built_in) = place.built_in.filter(|&built_in| !self.is_varying(built_in)) => {
+                let value = self.built_in(built_in as u32)?.get((place.component + offset) as usize).copied();
+                value.ok_or_else(|| error!(Invalid, "a built-in has the wrong type"))
+            }
             Stage::Fragment => self.fragment_input(index, offset),
-            _ => self.vertex_input(Place { component: place.component + offset, ..place }, scalar),
+            Stage::Compute => Err(error!(Invalid, "an input of a compute shader is no built-in")),
+            Stage::Vertex => self.vertex_input(Place { component: place.component + offset, ..place }, scalar),
         };
         let value = match (dword(0)?, scalar.width) {
             (low, 64) => {

@@ -33,12 +33,14 @@ mod words;
 pub use decorations::{Decorations, WHOLE};
 pub use words::{EntryPoint, HEADER_WORDS, Inst, entry_points, instruction_count, words};
 
+use std::collections::BTreeMap;
+
 use spirv::Op;
 
 use crate::arena::Column;
 use crate::builder::Builder;
 use crate::error::error;
-use crate::ir::{Arrays, Value};
+use crate::ir::{Array, Arrays, Value};
 use crate::isa::Generation;
 use crate::object::{Kernel, Stage};
 use crate::origins::Origins;
@@ -62,6 +64,8 @@ pub struct Tables {
     /// The ids of the module's constants that hold arrays.
     constant_arrays: Vec<u32>,
     constant_tables: Vec<variable::ConstantTable>,
+    /// By the position of their variables.
+    large_arrays: BTreeMap<usize, Array>,
     /// The slots of the module's private variables that some function writes.
     written_globals: Vec<u32>,
     /// The set and binding of each buffer that some function writes.
@@ -142,6 +146,7 @@ pub fn translate(
     let (function, interface) = translator.declarations(entry)?;
     match translator.kernel.stage {
         Stage::Compute => {
+            translator.declare_ports(interface)?;
             translator.clear_shared_variables()?;
             translator.entry_function(function)
         }
@@ -171,6 +176,7 @@ impl Tables {
         self.decorations.clear(id_bound);
         self.constant_arrays.clear();
         self.constant_tables.clear();
+        self.large_arrays.clear();
         self.written_globals.clear();
         self.written_bindings.clear();
         self.cleared_variables.clear();

@@ -325,7 +325,8 @@ impl Translator<'_> {
     pub(super) fn compare_pointers(&mut self, inst: Inst) -> Result<()> {
         let (a, b) = (self.operand(inst.word(2))?, self.operand(inst.word(3))?);
         let count = a.components.len();
-        ensure!(count == b.components.len() && count != 0, Invalid, "the pointers differ in type");
+        self.pointer_type(a.ty)?;
+        ensure!(self.has_type(b, a.ty), Invalid, "the pointers differ in type");
         let result = if inst.op == SpirvOp::PtrDiff {
             let pointer = self.pointer(inst.word(2))?;
             let distance = self.b.binary(Op::Sub, self.component(a, count - 1), self.component(b, count - 1));

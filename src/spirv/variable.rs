@@ -12,9 +12,14 @@ use super::words::Inst;
 use crate::Result;
 use crate::arena::Span;
 use crate::error::{ensure, error};
-use crate::ir::{Access, AccessFlags, Barrier, Input, Op, Relation, Space, Type, UnrollHint, Value};
+use crate::ir::{Access, AccessFlags, Array, Barrier, Input, Op, Relation, Space, Type, UnrollHint, Value};
 use crate::limits::{MAX_PRIVATE_SCALARS, MAX_PUSH_BYTES};
 use crate::object::{Argument, ArgumentKind, DescriptorKind, Stage};
+
+/// What a lane zeroes of shared memory at once.
+const CLEARED_BYTES: u32 = 16;
+/// More scalars than a lane has VGPRs.
+const LARGE_ARRAY: u32 = 256;
 
 /// A variable that only ever holds one constant.
 #[derive(Clone, Copy)]
@@ -92,9 +97,7 @@ impl Translator<'_> {
                 self.t.constant_tables.len() - 1
             }) as u32)
         } else if info.has_array {
-            let first = self.arrays.element_types.len();
-            self.t.types.for_each_component(pointee, &mut |ty, _| self.arrays.element_types.push(ty));
-            Root::Array(self.arrays.spans.push(Span::new(first, self.arrays.element_types.len())))
+            Root::Array(self.array_for(inst, pointee))
         } else {
             let start = self.b.slot_count();
             self.t.types.for_each_component(pointee, &mut |ty, _| _ = self.b.push_undefined_slot(ty));
@@ -109,6 +112,20 @@ impl Translator<'_> {
             self.write_value(&pointer, value.components)?;
         }
         self.define_pointer(id, pointer)
+    }
+
+    /// Each call gets a new array, so that the choice to keep it in registers is its own. But a large one is bound for
+    /// scratch memory, and no two calls of a function overlap.
+    fn array_for(&mut self, variable: Inst, ty: TypeId) -> Array {
+        let is_large = self.t.types[ty].components > LARGE_ARRAY;
+        if is_large && let Some(&array) = self.t.large_arrays.get(&variable.at) {
+            return array;
+        }
+        let first = self.arrays.element_types.len();
+        self.t.types.for_each_component(ty, &mut |ty, _| self.arrays.element_types.push(ty));
+        let array = self.arrays.spans.push(Span::new(first, self.arrays.element_types.len()));
+        self.t.large_arrays.extend(is_large.then_some((variable.at, array)));
+        array
     }
 
     /// The offset of a kernel argument, which is added if it is new.
@@ -150,6 +167,10 @@ impl Translator<'_> {
     }
 
     pub(super) fn place_variable(&mut self, inst: Inst) -> Result<Pointer> {
+        // It is reached through a copy of its pointer, which was made before it had a place.
+        if let Def::Pointer(placed) = self.def(inst.word(1)) {
+            return Ok(self.t.pointers[placed]);
+        }
         let (id, ty) = (inst.word(1), self.result_type(inst)?);
         let (class, pointee) = self.pointer_type(ty)?;
         let mut pointer = Pointer::new(Root::Shared, ty, pointee);
@@ -246,17 +267,25 @@ impl Translator<'_> {
         if self.kernel.lds_bytes == 0 {
             return Ok(());
         }
-        self.kernel.lds_bytes = self.kernel.lds_bytes.next_multiple_of(4);
+        self.kernel.lds_bytes = self.kernel.lds_bytes.next_multiple_of(CLEARED_BYTES);
         let (b, carried) = (&mut *self.b, &mut self.t.arguments);
         let index = b.local_index();
         carried.clear();
-        carried.push(b.with_constant(Op::Shl, index, 2));
-        let each_word = b.open_loop(carried, std::iter::empty(), UnrollHint::Never);
+        carried.push(b.with_constant(Op::Mul, index, CLEARED_BYTES.into()));
+        let each_turn = b.open_loop(carried, std::iter::empty(), UnrollHint::Never);
         let done = b.compare_constant(Relation::GE, carried[0], self.kernel.lds_bytes.into());
-        b.jump_if(done, each_word, &[]);
+        b.jump_if(done, each_turn, &[]);
         let zero = b.int(0);
-        b.store(Value::NONE, carried[0], zero, Access::new(Space::Shared, 0, 4, AccessFlags::empty()));
-        carried[0] = b.with_constant(Op::Add, carried[0], (4 * b.env.invocations()).into());
+        // The loop's phi hides that the address is aligned.
+        let (address, stride) =
+            (b.with_constant(Op::And, carried[0], (!(CLEARED_BYTES - 1)).into()), CLEARED_BYTES * b.env.invocations());
+        for offset in (0..CLEARED_BYTES).step_by(4) {
+            b.store(Value::NONE, address, zero, Access::new(Space::Shared, offset, 4, AccessFlags::empty()));
+        }
+        carried[0] = b.with_constant(Op::Add, carried[0], stride.into());
+        if stride >= self.kernel.lds_bytes {
+            b.jump(each_turn, &[]);
+        }
         b.close_loop(carried);
         b.barrier(Barrier::WAVES | Barrier::SHARED);
         Ok(())

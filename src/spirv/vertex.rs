@@ -88,9 +88,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn vertex_input(&mut self, place: Place, scalar: Scalar) -> Result<Value> {
-        let Place { built_in: None, location, component, .. } = place else {
-            return Err(error!(Invalid, "a vertex shader has the input {:?}", place.built_in));
-        };
+        let Place { location, component, .. } = place;
         let given = self.options.pipeline.vertex_inputs.iter().rfind(|input| input.location == location);
         let (format, is_float) = (given.and_then(|input| input.format), scalar.class == Class::Float);
         let suits = |format: Format| {

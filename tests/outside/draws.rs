@@ -4,7 +4,8 @@ use std::{fs, path::Path, process::Command};
 
 use wavesmith::object::{self, ArgumentKind, CodeObject, Stage};
 use wavesmith::sim::draw::{Draw, Topology};
-use wavesmith::sim::{Cause, Device, RunError};
+use wavesmith::sim::{Cause, Device, RunError, Shape, ViewKind};
+use wavesmith::{Gpu, Options};
 
 use crate::{shared, support::WAVESMITH, tools::run};
 
@@ -66,4 +67,31 @@ fn wave32() {
 #[test]
 fn wave64() {
     the_corpus_draws("64");
+}
+
+#[test]
+fn alpha_to_coverage_holds_with_a_depth_export() {
+    let folder = shared::workspace("alpha-to-coverage");
+    let build = |name: &str, source: &str, gpu: Gpu| {
+        fs::write(folder.join(name), format!("#version 450\n{source}")).unwrap();
+        run(Command::new("glslangValidator").args(["-V", name, "-o", "a.spv"]).current_dir(&folder));
+        let shader =
+            wavesmith::compile(&fs::read(folder.join("a.spv")).unwrap(), &Options { gpu, ..Options::default() });
+        object::read(&shader.unwrap().object).unwrap()
+    };
+    for gpu in ["gfx1030", "gfx1100", "gfx1201"].map(|name| name.parse().unwrap()) {
+        let vertex = build(PARTNERS[0].0, PARTNERS[0].1, gpu);
+        for (tested, alpha) in [("gl_FragDepth = 0.5", 0), ("gl_FragDepth = 0.5", 1), ("gl_SampleMask[0] = 1", 1)] {
+            let source = format!(
+                "layout(location = 0) out vec4 color; void main() {{ color = vec4(1, 1, 1, {alpha}); {tested}; }}"
+            );
+            let (fragment, mut device) = (build("a.frag", &source, gpu), Device::new());
+            let image = device.create_image("R32G32B32A32_SFLOAT".parse().unwrap(), Shape::new([8, 8, 1])).unwrap();
+            let mut draw = Draw::new(Topology::TriangleList, 3, [8, 8]);
+            draw.multisampling.alpha_to_coverage = true;
+            draw.colors.insert(0, image.view(ViewKind::D2).into());
+            device.draw(&vertex, &fragment, &draw).unwrap();
+            assert_eq!(device.bytes(image.memory).iter().any(|&byte| byte != 0), alpha == 1, "{gpu}: {tested}");
+        }
+    }
 }

@@ -8,7 +8,7 @@ use super::framebuffer::{Framebuffer, Sample};
 use super::pixel_inputs::{Fragment, InputLayout};
 use super::shader::Shader;
 use super::shape::{Shape, position};
-use crate::isa::{Reg, export};
+use crate::isa::{Generation, Reg, export};
 use crate::object::registers::*;
 use crate::object::{ExportFormat, FragmentFlags, FragmentState, PixelInputs};
 use crate::sim::interpolation::{Attribute, Attributes};
@@ -234,17 +234,26 @@ impl<'a> FragmentStage<'a> {
         let (draw, quad) = (self.framebuffer.draw, &self.quads[lane / 4]);
         let (shape, pixel) = (&self.shapes[quad.shape], pixel_of(quad.first_pixel, lane));
         let exported = |target: i32| unit.export(target).map_or([0; 4], |export| from_fn(|n| export.data[n][lane]));
-        let [depth, stencil, mask, _] = match (exported(export::DEPTH), Z_EXPORT_FORMAT.get(self.registers)) {
-            (dwords, format) if format == ExportFormat::Uint16 as u32 => unpack(ExportFormat::Uint16, dwords, 0),
-            (dwords, _) => dwords,
-        };
+        let [depth, stencil, mask, repeated_alpha] =
+            match (exported(export::DEPTH), Z_EXPORT_FORMAT.get(self.registers)) {
+                (dwords, format) if format == ExportFormat::Uint16 as u32 => unpack(ExportFormat::Uint16, dwords, 0),
+                ([depth, alpha, ..], format) if format == ExportFormat::Ar32 as u32 => [depth, 0, 0, alpha],
+                (dwords, _) => dwords,
+            };
         let writes = |flag: FragmentFlags| self.state.flags.contains(flag);
         let mut samples = quad.samples[lane % 4];
         if writes(FragmentFlags::WRITES_SAMPLE_MASK) {
             samples &= mask as u8;
         }
         if draw.multisampling.alpha_to_coverage && self.state.targets[0].channels != 0 {
-            let alpha = f32::from_bits(unpack(self.state.targets[0].format, exported(export::MRT0), 1f32.to_bits())[3]);
+            let has_depth_export = Z_EXPORT_FORMAT.is_set(self.registers);
+            let alpha = f32::from_bits(
+                if has_depth_export && self.shader.object.kernel.gpu.generation() != Generation::Rdna2 {
+                    repeated_alpha
+                } else {
+                    unpack(self.state.targets[0].format, exported(export::MRT0), 1f32.to_bits())[3]
+                },
+            );
             let count = (alpha.clamp(0.0, 1.0) * self.framebuffer.sample_positions.len() as f32).round() as u32;
             samples &= ((1u32 << count) - 1) as u8;
         }

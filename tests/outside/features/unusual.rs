@@ -195,3 +195,10 @@ fn a_read_only_reference_sees_stores_through_another() {
     let dispatch = Shader::glsl("reference-twice", source).dispatch(1).push(&[0, 0]).file("--address=push+0", &x);
     expect_y(dispatch, x.iter().map(|own| own.wrapping_add(2)));
 }
+
+#[test]
+fn the_calls_of_a_function_share_its_large_array() {
+    let function = "uint pick(uint at, uint value) { uint a[1024]; a[at % 1024] = value; return a[x[at] % 1024] + 1; }";
+    let main = format!("uint sum = 0; {} y[id] = sum;", "sum = pick(id, sum);".repeat(70));
+    Shader::x_to_y("large_array", 64, function, &main).expect(1, &Vec::from_iter(0..64), [70; 64]);
+}

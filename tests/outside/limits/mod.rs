@@ -1,6 +1,7 @@
 //! Modules that are invalid, very large or very deep. Each runs under `ulimit`, with little memory, stack and time.
 
 mod invalid;
+mod operands;
 mod shapes;
 
 use std::{fs, path::PathBuf, process::Command};
