@@ -10,7 +10,7 @@ pub const MAX_INSTRUCTIONS: usize = 1 << 22;
 pub const MAX_STEPS: usize = 1 << 26;
 /// Open regions, counted through calls. SPIR-V lets a function nest 1,023 constructs, and each can take two regions.
 pub const MAX_REGIONS: usize = 4096;
-/// Of one id, without those of its members.
+/// One id has fewer, without those of its members.
 pub const MAX_DECORATIONS: usize = 64;
 /// It keeps the recursion over types shallow.
 pub const MAX_TYPE_DEPTH: u8 = 64;

@@ -42,4 +42,4 @@ fn run(text: &[u8]) {
     }
 }
 
-fuzz_target!(|text: &[u8]| findings::watch(text, || Ok(run(text))));
+fuzz_target!(|text: &[u8]| findings::watch(text, || run(text)));

@@ -19,4 +19,4 @@ fn bench(bytes: &[u8]) {
     }
 }
 
-fuzz_target!(|bytes: &[u8]| findings::watch(bytes, || Ok(bench(bytes))));
+fuzz_target!(|bytes: &[u8]| findings::watch(bytes, || bench(bytes)));

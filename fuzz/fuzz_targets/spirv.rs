@@ -41,7 +41,7 @@ fn compile(spirv: &[u8]) -> Result<(), Error> {
     })
 }
 
-fuzz_target!(|spirv: &[u8]| findings::watch(spirv, || compile(spirv)));
+fuzz_target!(|spirv: &[u8]| findings::watch_compiler(spirv, || compile(spirv)));
 
 fuzz_mutator!(|bytes: &mut [u8], size: usize, room: usize, seed: u32| {
     let keeps_structure = !seed.is_multiple_of(16);

@@ -14,4 +14,4 @@ fn read(text: &str) {
     }
 }
 
-fuzz_target!(|bytes: &[u8]| findings::watch(bytes, || Ok(read(&String::from_utf8_lossy(bytes)))));
+fuzz_target!(|bytes: &[u8]| findings::watch(bytes, || read(&String::from_utf8_lossy(bytes))));

@@ -6,12 +6,15 @@ use wavesmith::{Error, ErrorKind, panics};
 
 /// A panic or an internal error ends the run, and libFuzzer saves the input. With `FINDINGS=FOLDER` the run goes on, and
 /// that folder gets the smallest input for each message.
-pub fn watch(input: &[u8], work: impl FnOnce() -> Result<(), Error>) {
+pub fn watch_compiler(input: &[u8], work: impl FnOnce() -> Result<(), Error>) {
     static QUIET: Once = Once::new();
     let folder = std::env::var_os("FINDINGS");
     if folder.is_some() {
         // libFuzzer's hook aborts.
-        QUIET.call_once(|| (drop(std::panic::take_hook()), panics::silence()).1);
+        QUIET.call_once(|| {
+            drop(std::panic::take_hook());
+            panics::silence();
+        });
     }
     let Some(fault) = panics::catch(work).err().filter(|error| error.kind() == ErrorKind::Internal) else { return };
     let Some(folder) = folder else { panic!("{fault}") };
@@ -19,6 +22,14 @@ pub fn watch(input: &[u8], work: impl FnOnce() -> Result<(), Error>) {
     if !fs::metadata(&path).is_ok_and(|known| known.len() <= input.len() as u64) {
         fs::write(path, input).expect("FINDINGS names a folder");
     }
+}
+
+/// The same, for work that has no internal errors.
+pub fn watch(input: &[u8], work: impl FnOnce()) {
+    watch_compiler(input, || {
+        work();
+        Ok(())
+    });
 }
 
 /// The first words of a message, without their numbers, and the place of a panic.

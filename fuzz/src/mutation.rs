@@ -53,7 +53,12 @@ pub fn mutate(bytes: &[u8], seed: u32) -> Option<Vec<u8>> {
     }
     let mut module = Module { header: header.into(), instructions, random: Rng::with_seed(seed.into()) };
     // Most changes spoil a module, so one at a time gets furthest.
-    while module.instructions.len() > 1 && (module.change(), module.random.u8(..4) == 0).1 {}
+    while module.instructions.len() > 1 {
+        module.change();
+        if module.random.u8(..4) != 0 {
+            break;
+        }
+    }
     module.instructions.iter_mut().for_each(|words| words[0] = words[0] & 0xffff | (words.len() as u32) << 16);
     Some(module.header.iter().chain(module.instructions.iter().flatten()).flat_map(|word| word.to_le_bytes()).collect())
 }

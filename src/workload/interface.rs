@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use spirv::{BuiltIn, Capability, ImageFormat};
+use spirv::{Capability, ImageFormat};
 
 use super::{Layouts, Number, TypeId};
 use crate::SpecType;
@@ -19,7 +19,6 @@ pub struct Interface {
     /// By location and component.
     pub inputs: Vec<Slot>,
     pub outputs: Vec<Slot>,
-    pub built_in_inputs: Vec<BuiltIn>,
     /// By `SpecId`.
     pub spec_constants: BTreeMap<u32, SpecType>,
     pub layouts: Layouts,

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use spirv::{BuiltIn, Capability, Decoration, Dim, ExecutionModel, ImageFormat, Op, StorageClass};
+use spirv::{Capability, Decoration, Dim, ExecutionModel, ImageFormat, Op, StorageClass};
 
 use super::layout::{MatrixLayout, Member, Shape};
 use super::{Dimension, ImageType, Interface, Number, Resource, ResourceKind, Slot, TypeId};
@@ -325,9 +325,7 @@ impl<'a> Module<'a> {
         let get = |kind| self.decorations.get(id, kind);
         let (mut location, component) = (get(Decoration::Location), get(Decoration::Component).unwrap_or(0));
         self.slots(ty, &mut location, component, &self.name(id, WHOLE), &mut slots)?;
-        if is_input {
-            self.interface.built_in_inputs.extend(get(Decoration::BuiltIn).and_then(BuiltIn::from_u32));
-        }
+
         if is_input { &mut self.interface.inputs } else { &mut self.interface.outputs }.extend(slots);
         Ok(())
     }

@@ -22,3 +22,4 @@ mod run;
 mod sandbox;
 mod scripts;
 mod sources;
+mod stored;

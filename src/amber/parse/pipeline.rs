@@ -64,13 +64,14 @@ impl Parser<'_> {
         self.reader.end_statement()?;
         let mut statements = 0;
         while self.reader.in_block(pipeline.line)? {
+            self.pipeline_statement(&mut pipeline)?;
             statements += 1;
             self.reader.require(
                 statements <= MOST_STATEMENTS,
                 format_args!("a pipeline can have {MOST_STATEMENTS} statements at most"),
             )?;
             self.check_parts(&pipeline)?;
-            self.pipeline_statement(&mut pipeline)?;
+
             self.reader.end_statement()?;
         }
         let needed = if pipeline.is_graphics { Stage::Vertex } else { Stage::Compute };
