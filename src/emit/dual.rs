@@ -2,7 +2,7 @@
 
 use super::Code;
 use super::branches::Span;
-use super::operands::is_narrow;
+use super::operands::{codes, is_narrow};
 use crate::isa::{Features, Flags, Generation, Inst, Mods, Op, Reg, Traits, WaveSize, can_be_x, can_pair};
 
 /// How far on a partner is looked for. The scheduler has put one next in line, but its registers may not suit.
@@ -29,9 +29,9 @@ const MOST_IN_FLIGHT: usize = 15;
 fn may_be_in_flight(vgprs: [Reg; 2], earlier: &[Inst]) -> bool {
     let (mut issued, mut unknown) = (0, 0b11);
     for inst in earlier.iter().rev().take(8 * MOST_IN_FLIGHT) {
-        let is_near = vgprs.iter().any(|vgpr| vgpr.0.wrapping_sub(inst.dst.0) < 16);
+        let is_near = vgprs.iter().any(|vgpr| vgpr.0.wrapping_sub(inst.dst.code()) < 16);
         let length = if is_near && inst.writes_dst() { inst.dst_dwords(WaveSize::W32) } else { 0 };
-        let [first, second] = vgprs.map(|vgpr| u8::from(u32::from(vgpr.0.wrapping_sub(inst.dst.0)) < length));
+        let [first, second] = vgprs.map(|vgpr| u8::from(u32::from(vgpr.0.wrapping_sub(inst.dst.code())) < length));
         let written = first | second << 1;
         if inst.op.is_valu() {
             if written & unknown != 0 || inst.op.has(Traits::SWAPS) {
@@ -80,8 +80,10 @@ fn pair(earlier: &[Inst], first: &Inst, second: &Inst, generation: Generation) -
 /// Whether a half may go before a vector instruction that can be passed.
 #[inline]
 fn is_independent(half: &Inst, other: &Inst) -> bool {
-    let is_written = |&source: &Reg| source != Reg::NONE && (source == other.dst || source == other.sdst);
-    other.dst != half.dst && !other.src.contains(&half.dst) && !half.src.iter().any(is_written)
+    let [result, mask, sources @ ..] = codes(other);
+    let is_written = |source: &Reg| *source != Reg::NONE && [result, mask].contains(&source.code().into());
+    let own = half.dst.code().into();
+    result != own && !sources.contains(&own) && !half.src.iter().any(is_written)
 }
 
 /// For the first of `insts`: how far on its partner lies, and the pair.

@@ -28,6 +28,7 @@ fn sources_of_like_parity_pair_once_no_vector_instruction_can_be_computing_them(
     let after = |before: &str| pairs(&format!("{before}; v_cndmask_b32 v8 v0 v4 vcc; v_lshlrev_b32 v9 v2 v5"))[0];
     assert!(after("ds_load_b128 v0 v20"));
     assert!(!after("ds_load_b64 v0 v20"));
+    assert!(!after("ds_load_b128 v0 v20; v_floor_f16 v2.h v20"));
     assert!(!after("ds_load_b128 v0 v20; v_mul_lo_u32 v2 v20 v20"));
     assert!(after("v_mul_lo_u32 v2 v20 v20; 16 * v_mul_lo_u32 v21 v20 v20"));
     assert!(!after("v_mul_lo_u32 v2 v20 v20; 15 * v_mul_lo_u32 v21 v20 v20"));
@@ -43,6 +44,9 @@ fn a_partner_passes_only_what_it_is_independent_of() {
         "v_floor_f32 v1 v20",
         "v_floor_f32 v9 v20",
         "v_floor_f32 v20 v9",
+        "v_floor_f16 v20 v9.h",
+        "v_floor_f16 v9.h v20",
+        "v_floor_f16 v1.h v20",
         "v_cmp_lt_f32 vcc v20 v21",
         "v_cmpx_lt_f32 v20 v21",
         "v_add_f64 v0 v20 v20",

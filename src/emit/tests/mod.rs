@@ -18,6 +18,7 @@ fn register(name: &str) -> Reg {
         "exec" => Reg::EXEC,
         "null" => Reg::NULL,
         "off" => Reg::NONE,
+        _ if let Some(whole) = name.strip_suffix(".h") => register(whole).high_half(),
         _ if name.starts_with('v') => Reg::vgpr(number(&name[1..])),
         _ if name.starts_with('s') => Reg::sgpr(number(&name[1..])),
         _ => Reg(Reg::ZERO.0 + number(name)),

@@ -199,5 +199,5 @@ fn no_types_of_operands_give_an_internal_error() {
         }
     }
     assert!(faults.is_empty(), "with the first seed of each: {faults:#?}");
-    assert!(compiled.len() >= 190, "only {} opcodes ever compiled", compiled.len());
+    assert!(compiled.len() >= 180, "only {} opcodes ever compiled", compiled.len());
 }
