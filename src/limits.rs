@@ -22,6 +22,8 @@ pub const MAX_PARTS: u32 = 1 << 20;
 pub const MAX_TOTAL_SCALARS: usize = 1 << 25;
 /// In all the private variables that exist at once.
 pub const MAX_PRIVATE_SCALARS: usize = 1 << 22;
+/// Execution modes of one entry point.
+pub const MAX_MODES: usize = 256;
 pub const MAX_PUSH_BYTES: u32 = 1 << 16;
 /// In a workgroup.
 pub const MAX_INVOCATIONS: u64 = 1024;

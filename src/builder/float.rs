@@ -155,6 +155,9 @@ impl Builder {
 
     /// To 16 bits, toward zero whatever the shader's mode.
     pub fn truncate_to_half(&mut self, mut x: Value) -> Value {
+        if self.ty(x) == Type::B16 {
+            return x;
+        }
         if self.ty(x) == Type::B64 {
             // A finite double must not overflow on its way through 32 bits.
             let (single, magnitude) = (self.round_to_odd(x), self.unary(Op::FAbs, x));

@@ -15,7 +15,7 @@ fn dot_as_half(&(mut inst): &Inst) -> Option<Inst> {
     (inst.op != Op::v_dot2_f32_f16).then_some(inst)
 }
 
-#[inline]
+#[inline(always)]
 fn can_be_half(inst: &Inst) -> bool {
     can_be_x(inst.op).is_some() && inst.mods == Mods::default() && inst.fits_short_form()
         || inst.op == Op::v_dot2_f32_f16 && dot_as_half(inst).is_some()
@@ -29,10 +29,12 @@ const MOST_IN_FLIGHT: usize = 15;
 fn may_be_in_flight(vgprs: [Reg; 2], earlier: &[Inst]) -> bool {
     let (mut issued, mut unknown) = (0, 0b11);
     for inst in earlier.iter().rev().take(8 * MOST_IN_FLIGHT) {
-        let is_near = vgprs.iter().any(|vgpr| vgpr.0.wrapping_sub(inst.dst.code()) < 16);
-        let length = if is_near && inst.writes_dst() { inst.dst_dwords(WaveSize::W32) } else { 0 };
-        let [first, second] = vgprs.map(|vgpr| u8::from(u32::from(vgpr.0.wrapping_sub(inst.dst.code())) < length));
-        let written = first | second << 1;
+        let distances = vgprs.map(|vgpr| u32::from(vgpr.0.wrapping_sub(inst.dst.code())));
+        let mut written = 0;
+        if distances[0].min(distances[1]) < 16 && inst.writes_dst() {
+            let length = if is_narrow(inst, WaveSize::W32) { 1 } else { inst.dst_dwords(WaveSize::W32) };
+            written = u8::from(distances[0] < length) | u8::from(distances[1] < length) << 1;
+        }
         if inst.op.is_valu() {
             if written & unknown != 0 || inst.op.has(Traits::SWAPS) {
                 return true;
@@ -50,7 +52,7 @@ fn may_be_in_flight(vgprs: [Reg; 2], earlier: &[Inst]) -> bool {
 
 /// Of two VGPRs of like parity in the same place, RDNA3 and 3.5 may read one before its result has arrived.
 #[inline]
-fn may_lose_interlock([x, y]: &[Inst; 2], earlier: &[Inst]) -> bool {
+fn may_lose_interlock(x: &Inst, y: &Inst, earlier: &[Inst]) -> bool {
     let alike = |place: usize| {
         let (a, b) = (x.src[place], y.src[place]);
         (a.is_vgpr() && b.is_vgpr() && (a.0 ^ b.0) & 1 == 0).then_some([a, b])
@@ -62,18 +64,15 @@ fn may_lose_interlock([x, y]: &[Inst; 2], earlier: &[Inst]) -> bool {
 /// Exchanging sources may part their banks.
 #[inline]
 fn pair(earlier: &[Inst], first: &Inst, second: &Inst, generation: Generation) -> Option<[Inst; 2]> {
-    if (first.dst.0 ^ second.dst.0) & 1 == 0 || second.src.contains(&first.dst) {
-        return None;
-    }
     let as_half = |inst: &Inst| if inst.op == Op::v_dot2_f32_f16 { dot_as_half(inst) } else { Some(*inst) };
     let (first, second) = (as_half(first)?, as_half(second)?);
     let [x, y] = if can_be_x(first.op)? { [first, second] } else { [second, first] };
     let commuted = |inst: Inst| inst.commuted().filter(|other| other.fits_short_form());
-    let fits = |pair: &[Inst; 2]| {
-        can_pair(&pair[0], &pair[1], generation).is_ok()
-            && !(generation.has(Features::PAIR_INTERLOCK_HAZARD) && may_lose_interlock(pair, earlier))
-    };
-    let with_x = |x: Inst| Some([x, y]).filter(fits).or_else(|| Some([x, commuted(y)?]).filter(fits));
+    let has_hazard = generation.has(Features::PAIR_INTERLOCK_HAZARD);
+    let fits =
+        |x: &Inst, y: &Inst| can_pair(x, y, generation).is_ok() && !(has_hazard && may_lose_interlock(x, y, earlier));
+    let with_x =
+        |x: Inst| if fits(&x, &y) { Some([x, y]) } else { commuted(y).filter(|y| fits(&x, y)).map(|y| [x, y]) };
     with_x(x).or_else(|| with_x(commuted(x)?))
 }
 
@@ -86,45 +85,67 @@ fn is_independent(half: &Inst, other: &Inst) -> bool {
     result != own && !sources.contains(&own) && !half.src.iter().any(is_written)
 }
 
-/// For the first of `insts`: how far on its partner lies, and the pair.
-#[inline]
-fn find_partner(earlier: &[Inst], insts: &[Inst], generation: Generation) -> Option<(usize, [Inst; 2])> {
-    for (distance, inst) in insts.iter().enumerate().take(REACH + 1).skip(1) {
-        // It should not come to wait for a result, which would hold up the first too.
-        let is_ready = || earlier.iter().rev().take(2).all(|other| !inst.src.contains(&other.dst));
-        let can_move = || distance == 1 || insts[1..distance].iter().all(|it| is_independent(inst, it)) && is_ready();
-        if can_be_half(inst)
-            && can_move()
-            && let Some(pair) = pair(earlier, &insts[0], inst, generation)
-        {
-            return Some((distance, pair));
-        }
-        if !(inst.op.is_valu() && is_narrow(inst, WaveSize::W32)) {
-            break;
-        }
+bitflags::bitflags! {
+    /// What an instruction is to the search for a partner.
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    pub(super) struct Role: u8 {
+        const EVEN_HALF = 1;
+        const ODD_HALF = 1 << 1;
+        const HALF = Self::EVEN_HALF.bits() | Self::ODD_HALF.bits();
+        const PASSABLE = 1 << 2;
     }
-    None
+}
+
+#[inline(always)]
+fn role(inst: &Inst) -> Role {
+    if !inst.op.is_valu() {
+        return Role::empty();
+    }
+    let half = u8::from(can_be_half(inst)) << (inst.dst.0 & 1);
+    Role::from_bits_retain(half) | if is_narrow(inst, WaveSize::W32) { Role::PASSABLE } else { Role::empty() }
+}
+
+/// Pairs the first of `insts` with the last, if that may pass those between.
+#[inline(never)]
+fn try_partner(earlier: &[Inst], insts: &[Inst], generation: Generation) -> Option<[Inst; 2]> {
+    let [first, between @ .., second] = insts else { return None };
+    // It should not come to wait for a result, which would hold up the first too.
+    let is_ready = || earlier.iter().rev().take(2).all(|other| !second.src.contains(&other.dst));
+    let can_move = || between.is_empty() || is_ready() && between.iter().all(|other| is_independent(second, other));
+    (!second.src.contains(&first.dst) && can_move()).then(|| pair(earlier, first, second, generation))?
 }
 
 /// Marks the first of each pair. It is X, unless it may only be Y.
-pub(super) fn pair_up(code: &mut Code, spans: &[Span]) {
+pub(super) fn pair_up(code: &mut Code, spans: &[Span], roles: &mut Vec<Role>) {
     let generation = code.machine.generation;
+    roles.clear();
+    roles.extend(code.insts.iter().map(role));
     for span in spans {
-        let (insts, mut index) = (&mut code.insts[span.insts()], 0);
-        while index + 1 < insts.len() {
-            let (earlier, rest) = insts.split_at(index);
-            index += 1;
-            let partner = can_be_half(&rest[0]).then(|| find_partner(earlier, rest, generation));
-            let Some((distance, [x, y])) = partner.flatten() else { continue };
-            // The analyses go by the order of the program, in which the second may overwrite a source of the first.
-            let (mut first, second) = if x.dst == rest[0].dst { (x, y) } else { (y, x) };
-            first.mods.flags = Flags::DUAL;
-            if distance > 1 {
-                insts[index..index + distance].rotate_right(1);
-                code.origins.move_back(span.insts().start + index, distance - 1);
+        let (insts, roles) = (&mut code.insts[span.insts()], &mut roles[span.insts()]);
+        for index in 0..roles.len() {
+            // The results must differ in parity.
+            let wanted = Role::HALF - roles[index];
+            if wanted == Role::HALF {
+                continue;
             }
-            (insts[index - 1], insts[index]) = (first, second);
-            index += 1;
+            for later in index + 1..roles.len().min(index + 1 + REACH) {
+                if roles[later].intersects(wanted)
+                    && let Some([x, y]) = try_partner(&insts[..index], &insts[index..=later], generation)
+                {
+                    // The analyses go by the order of the program, in which the second may overwrite a source of the first.
+                    let (mut first, second) = if x.dst == insts[index].dst { (x, y) } else { (y, x) };
+                    first.mods.flags = Flags::DUAL;
+                    for place in (index + 1..later).rev() {
+                        (insts[place + 1], roles[place + 1]) = (insts[place], roles[place]);
+                    }
+                    code.origins.move_back(span.insts().start + index + 1, later - index - 1);
+                    (insts[index], insts[index + 1], roles[index + 1]) = (first, second, Role::empty());
+                    break;
+                }
+                if !roles[later].contains(Role::PASSABLE) {
+                    break;
+                }
+            }
         }
     }
 }

@@ -29,6 +29,7 @@ use flow::Flow;
 /// Turns [`Code`] into words. Call [`Emitter::emit`], or its four steps in their order. It allocates only to grow.
 #[derive(Default)]
 pub struct Emitter {
+    roles: Vec<dual::Role>,
     layout: branches::Layout,
     /// For each instruction of the code, the wait and the cures that precede it.
     waits: Vec<waits::Wait>,
@@ -57,7 +58,7 @@ impl Emitter {
     /// For wave32, after the branches. It is optional.
     #[inline(never)]
     pub fn pair_up(&mut self, code: &mut Code) {
-        dual::pair_up(code, &self.layout.spans);
+        dual::pair_up(code, &self.layout.spans, &mut self.roles);
     }
 
     #[inline(never)]

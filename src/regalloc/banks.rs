@@ -71,13 +71,13 @@ impl Allocator<'_> {
             return ANY_BANK;
         }
         let needed = ANY_BANK & !bank(rivals.result, 0b0101);
-        let avoid =
-            |banks: u8, rival, taken| Some(banks & !bank(rival, taken)).filter(|&left| left != 0).unwrap_or(banks);
-        let apart = rivals.sources.iter().fold(needed, |banks, &rival| avoid(banks, rival, 1));
+        let avoid = |banks: u8, taken: u8| Some(banks & !taken).filter(|&left| left != 0).unwrap_or(banks);
+        let taken = rivals.sources.map(|rival| bank(rival, 1));
+        let apart = taken.into_iter().fold(needed, avoid);
         if !self.program.generation.has(Features::PAIR_INTERLOCK_HAZARD) {
             return apart;
         }
-        rivals.sources.iter().fold(apart, |banks, &rival| avoid(banks, rival, 0b0101))
+        taken.map(|bank| bank << 2 | bank >> 2).into_iter().fold(apart, avoid)
     }
 }
 

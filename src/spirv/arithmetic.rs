@@ -92,6 +92,7 @@ fn suits(op: SpirvOp, from: Scalar, to: Scalar) -> bool {
         ConvertUToF | ConvertSToF => to.class == Class::Float,
         ConvertFToU | ConvertFToS => to.class == Class::Int,
         QuantizeToF16 => from.width == 32,
+
         FmaKHR => to.ir == from.ir,
         _ => to.class == from.class,
     }

@@ -8,7 +8,7 @@ use super::words::{HEADER_WORDS, Inst, stage_name};
 use super::{Translator, locate};
 use crate::error::{ensure, error};
 use crate::isa::WaveSize;
-use crate::limits::MAX_INVOCATIONS;
+use crate::limits::{MAX_INVOCATIONS, MAX_MODES};
 use crate::object::{DenormalMode, DepthChange, FragmentFlags, RoundMode, Stage};
 use crate::{ErrorKind, Result, SpecType};
 
@@ -125,6 +125,11 @@ impl<'a> Translator<'a> {
             }
             Op::ExecutionMode | ExecutionModeId => {
                 self.t.modes.extend(Some(inst.at).filter(|_| header.function == Some(inst.word(0))));
+                ensure!(
+                    self.t.modes.len() <= MAX_MODES,
+                    Limit,
+                    "the entry point has more than {MAX_MODES} execution modes"
+                );
                 Ok(())
             }
             TypeCooperativeMatrixKHR => {

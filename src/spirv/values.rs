@@ -99,7 +99,7 @@ impl Translator<'_> {
     }
 
     /// Whether these are the scalars that a value of the type has.
-    #[inline]
+    #[inline(always)]
     fn fits(&mut self, ty: TypeId, components: Span) -> bool {
         let (info, scalars) = (&self.t.types[ty], &self.t.components[components.range()]);
         scalars.len() == info.components as usize
@@ -109,6 +109,7 @@ impl Translator<'_> {
             }
     }
 
+    #[inline(never)]
     fn aggregate_fits(&mut self, ty: TypeId, components: Span) -> bool {
         if self.t.types[ty].components != 0 && self.check_flat(ty).is_err() {
             return false;

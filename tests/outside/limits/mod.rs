@@ -17,6 +17,7 @@ const LIMITS: &str = "ulimit -v 3000000; ulimit -s 512; ulimit -t 60";
 /// into a buffer, and the variable `%x` is stored there at the end.
 #[derive(Default)]
 struct Module {
+    modes: String,
     decorations: String,
     declarations: String,
     functions: String,
@@ -30,12 +31,13 @@ impl Module {
     }
 
     fn text(&self) -> String {
-        let Self { decorations, declarations, functions, variables, body } = self;
+        let Self { modes, decorations, declarations, functions, variables, body } = self;
         format!(
             r#"OpCapability Shader
             OpMemoryModel Logical GLSL450
             OpEntryPoint GLCompute %main "main" %lane
             OpExecutionMode %main LocalSize 64 1 1
+            {modes}
             OpDecorate %lane BuiltIn LocalInvocationIndex
             OpDecorate %words ArrayStride 4
             OpMemberDecorate %block 0 Offset 0

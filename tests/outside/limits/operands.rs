@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
-use spirv::{Capability, Decoration, ExecutionModel, Op, StorageClass};
+use spirv::{Capability, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
 use wavesmith::{ErrorKind, Gpu, Options};
 
 const CASES: u64 = 400_000;
@@ -105,6 +105,12 @@ impl Module {
         }
     }
 
+    /// Invalid unless the type is a scalar.
+    fn constant(&mut self, ty: u32, random: &mut Rng) -> u32 {
+        let edges = [0, 1, 0x3c00, 0x7e00, 0x3f80_0000, 0x7f80_0000, 0x7ff8_0000, 0x8000_0000, u32::MAX];
+        self.global(Op::Constant, ty, &[pick(random, &edges), pick(random, &edges)])
+    }
+
     fn image(&mut self, random: &mut Rng) -> u32 {
         let (texel, rarely) = (self.scalar_type(random), |random: &mut Rng| u32::from(random.u8(..4) == 0));
         let shape = [texel, random.u32(..7), 0, rarely(random), rarely(random), 1 + rarely(random), random.u32(..40)];
@@ -151,7 +157,7 @@ fn module(op: Op, random: &mut Rng) -> Vec<u8> {
             2 => module.variable(pick(random, &[StorageClass::StorageBuffer, StorageClass::Private]), ty),
             kind => {
                 ty = if kind < 6 { module.data_type(random) } else { ty };
-                module.value(ty, random)
+                if random.u8(..8) == 0 { module.constant(ty, random) } else { module.value(ty, random) }
             }
         });
     }
@@ -161,6 +167,11 @@ fn module(op: Op, random: &mut Rng) -> Vec<u8> {
         let (value, target) =
             (module.local(op, result, &operands), module.variable(StorageClass::StorageBuffer, result));
         push(&mut module.body, Op::Store, &[target, value]);
+        if random.u8(..4) == 0 {
+            let kind =
+                pick(random, &[Decoration::FPRoundingMode, Decoration::NoContraction, Decoration::FPFastMathMode]);
+            push(&mut module.decorations, Op::Decorate, &[value, kind as u32, random.u32(..4)]);
+        }
     }
     push(&mut module.body, Op::Return, &[]);
     push(&mut module.body, Op::FunctionEnd, &[]);
@@ -171,7 +182,11 @@ fn module(op: Op, random: &mut Rng) -> Vec<u8> {
     push(&mut words, Op::MemoryModel, &[0, 1]);
     let stage = pick(random, &[ExecutionModel::GLCompute, ExecutionModel::Fragment]);
     push(&mut words, Op::EntryPoint, &[stage as u32, MAIN, 0]);
-    push(&mut words, Op::ExecutionMode, &[MAIN, spirv::ExecutionMode::LocalSize as u32, 64, 1, 1]);
+    push(&mut words, Op::ExecutionMode, &[MAIN, ExecutionMode::LocalSize as u32, 64, 1, 1]);
+    if random.u8(..4) == 0 {
+        let mode = random.u32(ExecutionMode::DenormPreserve as u32..=ExecutionMode::RoundingModeRTZ as u32);
+        push(&mut words, Op::ExecutionMode, &[MAIN, mode, pick(random, &[16, 32, 64])]);
+    }
     bytemuck::pod_collect_to_vec(&[words, module.decorations, module.declarations, module.body].concat())
 }
 

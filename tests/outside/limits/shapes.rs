@@ -145,6 +145,24 @@ fn a_group_of_decorations_cannot_double_itself() {
 }
 
 #[test]
+fn execution_modes() {
+    let modes = |count| Module { modes: "OpExecutionMode %main LocalSize 64 1 1\n".repeat(count), ..Module::default() };
+    modes(255).compiles();
+    modes(256).is_refused("more than 256 execution modes");
+}
+
+#[test]
+fn the_id_bound() {
+    let (_folder, path) = Module::default().assemble();
+    let mut spirv = std::fs::read(path).unwrap();
+    for (bound, fits) in [(1u32 << 22, true), ((1 << 22) + 1, false), (u32::MAX, false)] {
+        spirv[12..16].copy_from_slice(&bound.to_le_bytes());
+        let refusal = wavesmith::compile(&spirv, &Default::default()).err().map(|error| error.kind());
+        assert_eq!(refusal, (!fits).then_some(wavesmith::ErrorKind::Limit));
+    }
+}
+
+#[test]
 fn long_chains_cost_no_stack() {
     const LINKS: usize = 50_000;
     let link = |text: &str, n: usize| {
