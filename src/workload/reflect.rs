@@ -13,8 +13,6 @@ use crate::object::Stage;
 use crate::spirv::{Decorations, HEADER_WORDS, Inst, WHOLE, words};
 use crate::{Options, Result, SpecType};
 
-/// Keeps the recursion over types shallow.
-
 const MOST_VARYING_PARTS: usize = 4096;
 
 #[derive(Default)]
